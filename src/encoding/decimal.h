@@ -1,0 +1,28 @@
+/*
+ * decimal.h
+ *		Conversion between numeric and scaled integers.
+ */
+#ifndef CS_DECIMAL_H
+#define CS_DECIMAL_H
+
+#include "encoding/arena.h"
+#include "encoding/vector.h"
+
+#define CS_DECIMAL_MAX_SCALE 18
+
+/* 10^0 to 10^CS_DECIMAL_MAX_SCALE */
+extern const int64 cs_decimal_powers[CS_DECIMAL_MAX_SCALE + 1];
+
+/*
+ * Read a plain numeric, with either varlena header, as *value / 10^*scale,
+ * where *scale is its display scale.  False if it is not finite or does not fit.
+ */
+extern bool cs_decimal_from_numeric(Datum numeric, int64 *value, int *scale);
+
+/*
+ * Build the numeric value / 10^scale with the bytes that PostgreSQL would give
+ * it.  scale may be up to 38.  The digits past dscale <= scale must be zeros.
+ */
+extern Datum cs_decimal_to_numeric(int128 value, int scale, int dscale, CsArena *arena);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * rowid.h
+ *		Row ids, and the TIDs that PostgreSQL sees in their place.
+ *
+ * A TID bitmap refuses offsets above MaxHeapTuplesPerPage, so a block of TIDs
+ * holds 256 ids.  Such a block has nothing to do with a page of the file.
+ */
+#ifndef CS_ROWID_H
+#define CS_ROWID_H
+
+#include "storage/itemptr.h"
+
+typedef uint64 CsRowId;
+
+#define CS_ROWIDS_PER_BLOCK 256
+
+static inline void
+cs_rowid_to_tid(CsRowId rowid, ItemPointer tid)
+{
+	ItemPointerSet(tid, rowid / CS_ROWIDS_PER_BLOCK, rowid % CS_ROWIDS_PER_BLOCK + 1);
+}
+
+static inline CsRowId
+cs_rowid_from_tid(const ItemPointerData *tid)
+{
+	return (CsRowId) ItemPointerGetBlockNumberNoCheck(tid) * CS_ROWIDS_PER_BLOCK +
+		ItemPointerGetOffsetNumberNoCheck(tid) - 1;
+}
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * writer.h
+ *		Collect rows and encode them as one tablet.
+ */
+#ifndef CS_WRITER_H
+#define CS_WRITER_H
+
+#include "encoding/vector.h"
+
+#define CS_TABLET_MAX_NROWS (1024 * 1024)
+
+typedef struct CsWriter CsWriter;
+
+/* Receives the tablet's bytes in order, a piece at a time. */
+typedef void (*CsWriterSink) (void *argument, const void *bytes, Size nbytes);
+
+/*
+ * The writer lives in a child of the current memory context.  It starts small
+ * and grows with its rows, because a load may keep one for each partition.
+ */
+extern CsWriter *cs_writer_create(const CsType *types, int nchunks);
+extern void cs_writer_free(CsWriter *writer);
+
+/*
+ * Copy a row in.  Varlenas must be plain, with either header.  If this raises
+ * an error, the writer is as it was before the call.
+ */
+extern void cs_writer_add(CsWriter *writer, const Datum *values, const bool *isnull);
+
+/* A value that was added, as a Datum that may be allocated in the current context. */
+extern Datum cs_writer_value(CsWriter *writer, int chunk, uint32 row, bool *isnull);
+
+extern uint32 cs_writer_nrows(const CsWriter *writer);
+
+/* The memory that the rows take.  Cheap enough to ask after each row. */
+extern Size cs_writer_nbytes(const CsWriter *writer);
+
+/*
+ * Encode the first nrows > 0 rows, or if order is given the rows order[0] to
+ * order[nrows - 1].  The writer keeps its rows, also after an error.
+ */
+extern void cs_writer_encode(CsWriter *writer, const uint32 *order, uint32 nrows, CsWriterSink sink, void *argument);
+
+/* Forget the rows, but keep the memory for the next tablet. */
+extern void cs_writer_reset(CsWriter *writer);
+
+#endif
