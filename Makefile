@@ -1,16 +1,60 @@
 EXTENSION = columnstore
 MODULE_big = columnstore
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
-DATA = src/columnstore--0.1.sql
+DATA = $(wildcard src/columnstore--*.sql)
 
 PG_CPPFLAGS = -Isrc
 # Contraction would let one kernel variant round differently from another.
-PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno
+PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -MMD -MP
 SHLIB_LINK = -lzstd -lxxhash
+
+# Each test starts in a database that has the extension.  Both kinds expect from expected/.
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=columnstore --encoding=UTF8 --no-locale
+ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
+ISOLATION_OPTS = --load-extension=columnstore --encoding=UTF8 --no-locale --inputdir=test --outputdir=.
+
+EXTRA_CLEAN = build $(OBJS:.o=.d)
 
 # The server's JIT never inlines this library, so its bitcode is not built.
 override with_llvm = no
-override autodepend = yes
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+export PG_CONFIG
+
+# The targets at the end install PostgreSQL where it is missing, so they must parse without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifeq ($(PGXS),)
+all install installcheck:
+	$(error "$(PG_CONFIG)" found no PGXS: install PostgreSQL's server headers, or run "make demo")
+else
+include $(PGXS)
+-include $(OBJS:.o=.d)
+
+# Objects are stale when the PostgreSQL release or the flags change.
+$(OBJS): build/flags
+build/flags: FORCE
+	@mkdir -p build
+	@echo '$(VERSION) $(CC) $(PG_CFLAGS) $(COPT)' | cmp -s - $@ || \
+		echo '$(VERSION) $(CC) $(PG_CFLAGS) $(COPT)' >$@
+endif
+
+clean: clean-unit
+clean-unit:
+	$(if $(wildcard test/unit/Makefile),$(MAKE) -C test/unit clean)
+
+# docs/testing.md describes these.
+demo:
+	@scripts/demo $(ROWS)
+test:
+	@test/run $(ONLY)
+postgres-suites:
+	@scripts/with-server test/cases/postgres-suites $(ONLY)
+bench:
+	@test/bench/run $(BENCH)
+lint:
+	@scripts/lint $(ONLY)
+format:
+	@scripts/format $(FILES)
+
+.PHONY: FORCE clean-unit demo test postgres-suites bench lint format

@@ -1,0 +1,138 @@
+# shellcheck shell=bash
+# What the demo, the tests and the benchmarks share: packages, a private copy of PostgreSQL with
+# the extension in it, and throwaway servers.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+export PG_CONFIG=${PG_CONFIG:-pg_config} PYTHONDONTWRITEBYTECODE=1
+
+die() {
+	echo "$*" >&2
+	exit 1
+}
+
+# The release that pg_config names if it is new enough, or else the distribution's own.
+debian_postgres_release() {
+	local release
+	release=$(pg_config --version 2>/dev/null | grep -oP '^PostgreSQL \K\d+') || true
+	if ((${release:-0} < 15)); then
+		"$root/scripts/install-packages" postgresql-client >&2 || return 1
+		release=$(dpkg-query -W -f '${Version}' postgresql-client | grep -oP '^\d+')
+	fi
+	echo "$release"
+}
+
+# need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.
+need_packages() {
+	local release postgres=()
+	if [[ $PG_CONFIG == pg_config ]] && command -v dpkg-query >/dev/null &&
+		[[ $(command -v pg_config || echo /usr/bin/) =~ ^(/usr)?/bin/ ]]; then
+		release=$(debian_postgres_release)
+		postgres=("postgresql-$release" "postgresql-server-dev-$release")
+	fi
+	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev "${postgres[@]}" "$@"
+}
+
+# conda_env DIRECTORY PACKAGE...: make an environment from conda-forge unless it is there.
+conda_env() {
+	[[ ! -x $1/bin/python ]] || return 0
+	command -v micromamba >/dev/null ||
+		die "This needs ${*:2} from conda-forge. Install micromamba, put it on PATH and try again."
+	echo "Installing ${*:2} into $1" >&2
+	micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
+}
+
+# The C files that are formatted and linted, relative to the root.
+c_files() {
+	(cd "$root" && find src test -name '*.[ch]' -not -path '*/build/*' | sort)
+}
+
+# submake ARGUMENT...: make on every core, free of the flags of a make that called us.
+submake() {
+	MAKEFLAGS='' make -s -j"$(nproc)" PG_CONFIG="$PG_CONFIG" "$@"
+}
+
+# as_owner COMMAND...: run as the servers' owner.  PostgreSQL refuses to run as root.
+as_owner() {
+	if ((EUID == 0)); then
+		HOME=$stage setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups "$@"
+	else
+		"$@"
+	fi
+}
+
+give_to_owner() {
+	((EUID != 0)) || chown -R nobody "$@"
+}
+
+# Debian offers only its newest headers, and a library built with them may not load into an older
+# server.  Upgrading the installed server would restart its clusters, so the copy is upgraded.
+match_server_to_headers() {
+	local headers version package
+	headers=$(grep -oP '^#define PG_VERSION "\K[\d.]+' "$("$PG_CONFIG" --includedir-server)/pg_config.h")
+	[[ $("$1/postgres" --version) != *") $headers"* && $1 == "$stage"/pg/usr/lib/postgresql/* ]] || return 0
+	version=$(dpkg-query -W -f '${Version}' "postgresql-server-dev-${headers%%.*}")
+	package=$cache/columnstore-server/$version
+	if ! compgen -G "$package/*.deb" >/dev/null; then
+		mkdir -p "$package"
+		(cd "$package" && apt-get -qq -o APT::Sandbox::User=root download "postgresql-${headers%%.*}=$version")
+	fi
+	dpkg-deb -x "$package"/*.deb "$stage/pg"
+}
+
+# Build the extension, and install it into a copy of PostgreSQL in the new directory $stage.
+# PostgreSQL finds its files relative to its programs, so the copy works where it is.  From here
+# on PATH leads to the copy, and no PG* variable leads to anyone's server.
+stage_postgres() {
+	local directory bindir name
+	stage=$(mktemp -d "${TMPDIR:-/tmp}/columnstore.XXXXXX")
+	trap remove_stage EXIT
+	trap 'exit 130' INT TERM HUP
+
+	PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
+	echo "Building against $("$PG_CONFIG" --version)" >&2
+	submake -C "$root" all
+	for directory in $("$PG_CONFIG" --bindir --pkglibdir --sharedir); do
+		mkdir -p "$stage/pg$directory"
+		cp -RP "$directory/." "$stage/pg$directory"
+	done
+	bindir=$stage/pg$("$PG_CONFIG" --bindir)
+	match_server_to_headers "$bindir"
+	submake -C "$root" install DESTDIR="$stage/pg"
+	give_to_owner "$stage"
+
+	for name in $(compgen -e PG); do
+		[[ $name == PG_* ]] || unset "$name"
+	done
+	export PATH=$bindir:$PATH
+}
+
+remove_stage() {
+	local pidfile
+	cd /
+	while read -r pidfile; do
+		as_owner pg_ctl -D "${pidfile%/*}" -m immediate stop &>/dev/null || true
+	done < <(find "$stage" -path "$stage/pg" -prune -o -name postmaster.pid -print)
+	rm -rf "$stage"
+}
+
+# start_server DIRECTORY [SETTING=VALUE]...: start a new cluster that listens only on a socket in
+# that directory, and point PG* at it.
+start_server() {
+	local home=$1
+	shift
+	(
+		cd "$stage" || exit
+		as_owner mkdir -p "$home"
+		as_owner initdb -D "$home/data" -U postgres -A trust -E UTF8 --locale=C -N >/dev/null
+		printf '%s\n' "listen_addresses=''" "unix_socket_directories='$home'" port=5432 \
+			max_prepared_transactions=10 "$@" >>"$home/data/postgresql.conf"
+		as_owner pg_ctl -D "$home/data" -l "$home/server.log" start >/dev/null ||
+			die "$(cat "$home/server.log")"
+	)
+	export PGHOST=$home PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+}
+
+stop_server() {
+	(cd "$stage" && as_owner pg_ctl -D "$PGHOST/data" -m immediate stop >/dev/null)
+}
