@@ -20,6 +20,13 @@ extern const int64 cs_decimal_powers[CS_DECIMAL_MAX_SCALE + 1];
 extern bool cs_decimal_from_numeric(Datum numeric, int64 *value, int *scale);
 
 /*
+ * Set *floor to the greatest integer <= numeric * 10^scale, and tell whether the
+ * two are equal.  Results far outside int64, infinities and NaN, which is the
+ * greatest value, come back as some inexact number outside int64.
+ */
+extern bool cs_decimal_floor(Datum numeric, int scale, int128 *floor);
+
+/*
  * Build the numeric value / 10^scale with the bytes that PostgreSQL would give
  * it.  scale may be up to 38.  The digits past dscale <= scale must be zeros.
  */

@@ -1,0 +1,83 @@
+/*
+ * arena.c
+ *		The blocks behind a CsArena.
+ *
+ * Blocks double in size up to a limit, so that a small job takes little.  A
+ * request beyond the limit gets a block of its own, which a reset frees.
+ */
+#include "postgres.h"
+
+#include "encoding/arena.h"
+
+#define FIRST_BLOCK_NBYTES 896
+#define MAX_BLOCK_NBYTES (256 * 1024)
+
+typedef struct CsArenaBlock
+{
+	struct CsArenaBlock *next;
+	Size		nbytes;			/* of data, without the slack */
+	char		data[FLEXIBLE_ARRAY_MEMBER];
+} CsArenaBlock;
+
+void
+cs_arena_init(CsArena *arena, MemoryContext context)
+{
+	*arena = (CsArena) {.context = context};
+}
+
+void
+cs_arena_reset(CsArena *arena)
+{
+	while (arena->used != NULL)
+	{
+		CsArenaBlock *block = arena->used;
+
+		arena->used = block->next;
+		if (block->nbytes > MAX_BLOCK_NBYTES)
+			pfree(block);
+		else
+		{
+			block->next = arena->spare;
+			arena->spare = block;
+		}
+	}
+	arena->next = arena->end = NULL;
+	arena->nbytes = 0;
+}
+
+/* Spare blocks that are too small are freed, so that none is looked at twice. */
+static CsArenaBlock *
+take_spare(CsArena *arena, Size nbytes)
+{
+	while (arena->spare != NULL && nbytes <= MAX_BLOCK_NBYTES)
+	{
+		CsArenaBlock *block = arena->spare;
+
+		arena->spare = block->next;
+		if (block->nbytes >= nbytes)
+			return block;
+		pfree(block);
+	}
+	return NULL;
+}
+
+void
+cs_arena_grow(CsArena *arena, Size nbytes)
+{
+	CsArenaBlock *block = take_spare(arena, nbytes);
+
+	if (block == NULL)
+	{
+		Size		usual_nbytes = Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_BLOCK_NBYTES);
+
+		nbytes = MAXALIGN(Max(nbytes, usual_nbytes));
+		block = MemoryContextAllocHuge(arena->context,
+									   offsetof(CsArenaBlock, data) + nbytes + CS_ARENA_SLACK_NBYTES);
+		block->nbytes = nbytes;
+	}
+	block->next = arena->used;
+	arena->used = block;
+	arena->next = block->data;
+	arena->end = block->data + block->nbytes;
+	arena->nbytes += block->nbytes;
+}
