@@ -15,14 +15,14 @@
 typedef struct CsArenaBlock
 {
 	struct CsArenaBlock *next;
-	Size		nbytes;			/* of data, without the slack */
-	char		data[FLEXIBLE_ARRAY_MEMBER];
+	Size				 nbytes; /* of data, without the slack */
+	char				 data[FLEXIBLE_ARRAY_MEMBER];
 } CsArenaBlock;
 
 void
 cs_arena_init(CsArena *arena, MemoryContext context)
 {
-	*arena = (CsArena) {.context = context};
+	*arena = (CsArena){.context = context};
 }
 
 void
@@ -68,11 +68,11 @@ cs_arena_grow(CsArena *arena, Size nbytes)
 
 	if (block == NULL)
 	{
-		Size		usual_nbytes = Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_BLOCK_NBYTES);
+		Size usual_nbytes = Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_BLOCK_NBYTES);
 
 		nbytes = MAXALIGN(Max(nbytes, usual_nbytes));
-		block = MemoryContextAllocHuge(arena->context,
-									   offsetof(CsArenaBlock, data) + nbytes + CS_ARENA_SLACK_NBYTES);
+		block = MemoryContextAllocHuge(arena->context, offsetof(CsArenaBlock, data) + nbytes +
+														   CS_ARENA_SLACK_NBYTES);
 		block->nbytes = nbytes;
 	}
 	block->next = arena->used;

@@ -13,12 +13,12 @@
 
 typedef struct CsArena
 {
-	char	   *next;
-	char	   *end;
+	char				*next;
+	char				*end;
 	struct CsArenaBlock *used;
 	struct CsArenaBlock *spare;
-	Size		nbytes;			/* size of the blocks in use */
-	MemoryContext context;		/* owns the blocks */
+	Size				 nbytes;  /* size of the blocks in use */
+	MemoryContext		 context; /* owns the blocks */
 } CsArena;
 
 /* Allocates nothing until the arena is used. */
@@ -34,7 +34,7 @@ extern void cs_arena_grow(CsArena *arena, Size nbytes);
 static inline void *
 cs_arena_alloc(CsArena *arena, Size nbytes)
 {
-	char	   *result;
+	char *result;
 
 	nbytes = MAXALIGN(nbytes);
 	if (unlikely((Size) (arena->end - arena->next) < nbytes))

@@ -35,17 +35,31 @@
 
 #define BEYOND_INT64 ((int128) 1 << 64)
 
-const int64 cs_decimal_powers[CS_DECIMAL_MAX_SCALE + 1] = {
-	1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000,
-	10000000000, 100000000000, 1000000000000, 10000000000000, 100000000000000,
-	1000000000000000, 10000000000000000, 100000000000000000, 1000000000000000000
-};
+const int64 cs_decimal_powers[CS_DECIMAL_MAX_SCALE + 1] = {1,
+														   10,
+														   100,
+														   1000,
+														   10000,
+														   100000,
+														   1000000,
+														   10000000,
+														   100000000,
+														   1000000000,
+														   10000000000,
+														   100000000000,
+														   1000000000000,
+														   10000000000000,
+														   100000000000000,
+														   1000000000000000,
+														   10000000000000000,
+														   100000000000000000,
+														   1000000000000000000};
 
 /* Behind a one-byte varlena header, the words are not aligned. */
 static inline uint16
 read_word(const char *data, int index)
 {
-	uint16		word;
+	uint16 word;
 
 	memcpy(&word, data + index * sizeof(word), sizeof(word));
 	return word;
@@ -55,20 +69,20 @@ read_word(const char *data, int index)
 static inline bool
 sum_digits(const char *digits, int ndigits, int exponent, int128 *sum)
 {
-	bool		exact = true;
-	int			nzeros = 0;
+	bool exact = true;
+	int	 nzeros = 0;
 
 	*sum = 0;
 	for (int i = 0; i < ndigits && *sum < BEYOND_INT64; i++, exponent -= DIGIT_NPLACES)
 	{
-		uint32		digit = read_word(digits, i);
+		uint32 digit = read_word(digits, i);
 
 		nzeros = Max(exponent, 0);
 		if (exponent >= 0)
 			*sum = *sum * DIGIT_BASE + digit;
 		else if (exponent > -DIGIT_NPLACES)
 		{
-			uint32		divisor = cs_decimal_powers[-exponent];
+			uint32 divisor = cs_decimal_powers[-exponent];
 
 			*sum = *sum * cs_decimal_powers[DIGIT_NPLACES + exponent] + digit / divisor;
 			exact = digit % divisor == 0;
@@ -112,8 +126,8 @@ cs_decimal_floor(Datum numeric, int scale, int128 *floor)
 bool
 cs_decimal_from_numeric(Datum numeric, int64 *value, int *scale)
 {
-	uint16		header = read_word(VARDATA_ANY(DatumGetPointer(numeric)), 0);
-	int128		wide;
+	uint16 header = read_word(VARDATA_ANY(DatumGetPointer(numeric)), 0);
+	int128 wide;
 
 	/* PostgreSQL gives the short form to every value that could fit. */
 	*scale = (header >> SHORT_DSCALE_SHIFT) & SHORT_DSCALE_MASK;
@@ -128,8 +142,8 @@ cs_decimal_from_numeric(Datum numeric, int64 *value, int *scale)
 static pg_attribute_always_inline uint16
 take_places(uint128 *number, uint32 divisor)
 {
-	uint128		quotient = *number >> 64 ? *number / divisor : (uint64) *number / divisor;
-	uint16		remainder = *number - quotient * divisor;
+	uint128 quotient = *number >> 64 ? *number / divisor : (uint64) *number / divisor;
+	uint16	remainder = *number - quotient * divisor;
 
 	*number = quotient;
 	return remainder;
@@ -138,14 +152,14 @@ take_places(uint128 *number, uint32 divisor)
 Datum
 cs_decimal_to_numeric(int128 value, int scale, int dscale, CsArena *arena)
 {
-	uint128		rest = value < 0 ? -(uint128) value : (uint128) value;
-	uint16		digits[MAX_NDIGITS];	/* least significant first */
-	int			ndigits = 0;
-	int			nzeros = 0;
-	int			weight;
-	Size		nbytes;
-	char	   *result;
-	uint16	   *words;
+	uint128 rest = value < 0 ? -(uint128) value : (uint128) value;
+	uint16	digits[MAX_NDIGITS]; /* least significant first */
+	int		ndigits = 0;
+	int		nzeros = 0;
+	int		weight;
+	Size	nbytes;
+	char   *result;
+	uint16 *words;
 
 	if (scale % DIGIT_NPLACES == 1)
 		digits[ndigits++] = take_places(&rest, 10) * 1000;
@@ -163,8 +177,8 @@ cs_decimal_to_numeric(int128 value, int scale, int dscale, CsArena *arena)
 	result = cs_arena_alloc(arena, nbytes);
 	SET_VARSIZE(result, nbytes);
 	words = (uint16 *) VARDATA(result);
-	*words++ = FORM_SHORT | (value < 0 ? SHORT_NEGATIVE : 0) |
-		dscale << SHORT_DSCALE_SHIFT | (weight & SHORT_WEIGHT_MASK);
+	*words++ = FORM_SHORT | (value < 0 ? SHORT_NEGATIVE : 0) | dscale << SHORT_DSCALE_SHIFT |
+			   (weight & SHORT_WEIGHT_MASK);
 	while (ndigits > nzeros)
 		*words++ = digits[--ndigits];
 	return PointerGetDatum(result);

@@ -9,15 +9,14 @@
 
 /* The positions of the set bits of each nibble, as four uint16s. */
 static const uint64 nibble_rows[16] = {
-	0x0, 0x0, 0x1, 0x10000, 0x2, 0x20000, 0x20001, 0x200010000,
-	0x3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000
-};
+	0x0, 0x0,	  0x1,	   0x10000,		0x2,	 0x20000,	  0x20001,	   0x200010000,
+	0x3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
 
 #define EACH_UINT16 UINT64CONST(0x0001000100010001)
 
 CS_KERNEL(int, count_rows, (const CsMask *mask), (mask))
 {
-	int			nrows = 0;
+	int nrows = 0;
 
 	for (int i = 0; i < CS_MASK_NWORDS; i++)
 		nrows += __builtin_popcountll(mask->words[i]);
@@ -36,13 +35,13 @@ cs_mask_count(const CsMask *mask)
  */
 CS_KERNEL(int, list_rows, (const CsMask *mask, uint16 *rows), (mask, rows))
 {
-	int			nrows = 0;
+	int nrows = 0;
 
 	for (int i = 0; i < CS_MASK_NWORDS; i++)
 	{
-		uint64		bits = mask->words[i];
-		int			nbits = __builtin_popcountll(bits);
-		uint16	   *out = rows + nrows;
+		uint64	bits = mask->words[i];
+		int		nbits = __builtin_popcountll(bits);
+		uint16 *out = rows + nrows;
 
 		nrows += nbits;
 		if (nbits <= 16)
@@ -54,7 +53,7 @@ CS_KERNEL(int, list_rows, (const CsMask *mask, uint16 *rows), (mask, rows))
 		}
 		for (int j = 0; j < 64; j += 4, bits >>= 4)
 		{
-			uint64		four = nibble_rows[bits & 15] + (i * 64 + j) * EACH_UINT16;
+			uint64 four = nibble_rows[bits & 15] + (i * 64 + j) * EACH_UINT16;
 
 			memcpy(out, &four, sizeof(four));
 			out += __builtin_popcountll(bits & 15);

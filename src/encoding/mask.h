@@ -13,18 +13,19 @@
 
 typedef struct CsMask
 {
-	uint64		words[CS_MASK_NWORDS];
+	uint64 words[CS_MASK_NWORDS];
 } CsMask;
 
 /* Loop over the set rows in order.  The body may clear the current row. */
 #define cs_mask_foreach(row, mask) \
-	for (CsMaskWalk row##_walk = {(mask)->words[0], 0}; row##_walk.word >= 0; row##_walk.word = -1) \
+	for (CsMaskWalk row##_walk = {(mask)->words[0], 0}; row##_walk.word >= 0; \
+		 row##_walk.word = -1) \
 		for (int row; cs_mask_step((mask), &row##_walk, &row);)
 
 typedef struct CsMaskWalk
 {
-	uint64		bits;
-	int			word;
+	uint64 bits;
+	int	   word;
 } CsMaskWalk;
 
 static pg_attribute_always_inline bool
@@ -103,16 +104,16 @@ cs_mask_remove(CsMask *mask, const CsMask *other)
 static inline bool
 cs_mask_is_empty(const CsMask *mask)
 {
-	uint64		any = 0;
+	uint64 any = 0;
 
 	for (int i = 0; i < CS_MASK_NWORDS; i++)
 		any |= mask->words[i];
 	return any == 0;
 }
 
-extern int	cs_mask_count(const CsMask *mask);
+extern int cs_mask_count(const CsMask *mask);
 
 /* List the set rows in order and count them.  rows has CS_VECTOR_NROWS + 8 places. */
-extern int	cs_mask_rows(const CsMask *mask, uint16 *rows);
+extern int cs_mask_rows(const CsMask *mask, uint16 *rows);
 
 #endif

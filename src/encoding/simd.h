@@ -18,6 +18,24 @@ extern void cs_simd_choose(bool allowed);
 #endif
 
 /*
+ * Registers for loops that compilers do not vectorize by themselves.  They may
+ * be loaded from any address.  Passing one by value would depend on the target.
+ */
+typedef uint64 CsUint64x4 __attribute__((vector_size(32), aligned(1)));
+typedef int64  CsInt64x4 __attribute__((vector_size(32), aligned(1)));
+typedef uint32 CsUint32x8 __attribute__((vector_size(32), aligned(1)));
+typedef int32  CsInt32x8 __attribute__((vector_size(32), aligned(1)));
+
+static pg_attribute_always_inline uint64
+cs_load_uint64(const void *bytes)
+{
+	uint64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/*
  * Define a static function whose body follows the macro:
  *
  *		CS_KERNEL(void, negate, (int64 *values, int nrows), (values, nrows))

@@ -15,20 +15,20 @@
 /* How values are stored, ordered and hashed.  These numbers are on disk. */
 typedef enum CsKind
 {
-	CS_KIND_INT = 0,			/* any by-value type, as a sign-extended integer */
-	CS_KIND_FLOAT4 = 1,			/* NaN is the greatest value, and -0 = 0 */
+	CS_KIND_INT = 0,	/* any by-value type, as a sign-extended integer */
+	CS_KIND_FLOAT4 = 1, /* NaN is the greatest value, and -0 = 0 */
 	CS_KIND_FLOAT8 = 2,
-	CS_KIND_NUMERIC = 3,		/* by value: 1.0 = 1.00 */
-	CS_KIND_BYTES = 4,			/* any other varlena, bytewise */
-	CS_KIND_PADDED = 5,			/* char(n): bytewise without trailing spaces */
-	CS_KIND_FIXED = 6			/* fixed length by reference, bytewise */
+	CS_KIND_NUMERIC = 3, /* by value: 1.0 = 1.00 */
+	CS_KIND_BYTES = 4,	 /* any other varlena, bytewise */
+	CS_KIND_PADDED = 5,	 /* char(n): bytewise without trailing spaces */
+	CS_KIND_FIXED = 6	 /* fixed length by reference, bytewise */
 } CsKind;
 
 typedef struct CsType
 {
-	CsKind		kind;
-	int16		length;			/* as pg_type.typlen */
-	char		align;			/* as pg_type.typalign */
+	CsKind kind;
+	int16  length; /* as pg_type.typlen */
+	char   align;  /* as pg_type.typalign */
 } CsType;
 
 /*
@@ -37,14 +37,14 @@ typedef struct CsType
  */
 typedef struct CsDict
 {
-	uint64		serial;			/* unique within the process, never zero */
-	uint32		nentries;
+	uint64 serial; /* unique within the process, never zero */
+	uint32 nentries;
 
 	/*
 	 * Give the Datums of some entries, decoding only those.  They stay valid
 	 * as long as the vector that led to the dictionary.
 	 */
-	void		(*fetch) (struct CsDict *dict, const uint32 *codes, int ncodes, Datum *values);
+	void (*fetch)(struct CsDict *dict, const uint32 *codes, int ncodes, Datum *values);
 } CsDict;
 
 typedef enum CsForm
@@ -62,25 +62,25 @@ typedef enum CsForm
 
 typedef struct CsVector
 {
-	CsForm		form;
+	CsForm form;
 
 	/*
 	 * NULL if no row is null.  A null row's lane holds anything, except that
 	 * its code is a valid one.
 	 */
 	const CsMask *nulls;
-	const Datum *values;
+	const Datum	 *values;
 	const uint32 *codes;
-	CsDict	   *dict;
+	CsDict		 *dict;
 
 	/* Decimals print with scale digits, or with dscales[row] <= scale if given. */
-	int			scale;
+	int			 scale;
 	const uint8 *dscales;
 
 	/* Integers, decimals or codes of the rows that are not null lie in here. */
-	bool		has_bounds;
-	int64		min;
-	int64		max;
+	bool  has_bounds;
+	int64 min;
+	int64 max;
 } CsVector;
 
 /* A new value for CsDict.serial. */

@@ -13,23 +13,16 @@
 #ifndef CS_PREDICATE_H
 #define CS_PREDICATE_H
 
+#include "encoding/keyset.h"
 #include "encoding/vector.h"
 
 typedef struct CsPredicate CsPredicate;
 
 typedef struct CsBound
 {
-	Datum		value;
-	bool		inclusive;
+	Datum value;
+	bool  inclusive;
 } CsBound;
-
-/* Which of some rows pass a predicate. */
-typedef enum CsMatch
-{
-	CS_MATCH_NONE,
-	CS_MATCH_MAYBE,
-	CS_MATCH_ALL
-} CsMatch;
 
 /* Between two bounds.  Either may be NULL for an open end. */
 extern CsPredicate *cs_predicate_range(CsType type, const CsBound *lower, const CsBound *upper);

@@ -12,51 +12,41 @@
 #ifndef CS_READER_H
 #define CS_READER_H
 
+#include "encoding/source.h"
 #include "tablet/predicate.h"
-
-/* The bytes of one tablet. */
-typedef struct CsSource
-{
-	uint64		nbytes;
-	const char *table_name;		/* for error messages */
-	uint64		tablet_id;
-
-	/* Copy out a range, which lies within nbytes, or raise an error. */
-	void		(*read) (struct CsSource *source, uint64 offset, Size nbytes, void *destination);
-} CsSource;
 
 /* What the footer says of one chunk. */
 typedef struct CsSummary
 {
-	CsType		type;
-	CsForm		form;			/* of every vector of the chunk */
-	uint32		nnulls;
-	uint32		ndistinct;		/* an estimate */
+	CsType type;
+	CsForm form; /* of every vector of the chunk */
+	uint32 nnulls;
+	uint32 ndistinct; /* an estimate */
 
 	/*
 	 * The exact least and greatest lane, for integers, floats and decimals
 	 * that are not all null, and the exact sum, for integers and decimals.
 	 */
-	bool		has_bounds;
-	Datum		min;
-	Datum		max;
-	bool		has_sum;
-	int128		sum;
-	int			scale;
-	bool		has_dscales;	/* decimals differ in display scale */
+	bool   has_bounds;
+	Datum  min;
+	Datum  max;
+	bool   has_sum;
+	int128 sum;
+	int	   scale;
+	bool   has_dscales; /* decimals differ in display scale */
 
-	uint64		nbytes;			/* as stored, with zone map and bloom filter */
-	uint64		raw_nbytes;		/* of the values before encoding */
-	uint32		bloom_nbytes;
+	uint64 nbytes;	   /* as stored, with zone map and bloom filter */
+	uint64 raw_nbytes; /* of the values before encoding */
+	uint32 bloom_nbytes;
 } CsSummary;
 
 typedef struct CsTablet CsTablet;
 typedef struct CsCursor CsCursor;
 
 /* Parse the footer.  The tablet and all that it caches later live in context. */
-extern CsTablet *cs_tablet_open(CsSource *source, MemoryContext context);
-extern uint32 cs_tablet_nrows(const CsTablet *tablet);
-extern int	cs_tablet_nchunks(const CsTablet *tablet);
+extern CsTablet		   *cs_tablet_open(CsSource *source, MemoryContext context);
+extern uint32			cs_tablet_nrows(const CsTablet *tablet);
+extern int				cs_tablet_nchunks(const CsTablet *tablet);
 extern const CsSummary *cs_tablet_summary(const CsTablet *tablet, int chunk);
 
 /* A chunk's encodings for people to read, such as "dictionary+fsst"; palloc'd. */
@@ -66,7 +56,8 @@ extern char *cs_tablet_encoding_name(const CsTablet *tablet, int chunk);
 extern CsMatch cs_tablet_match_bounds(const CsTablet *tablet, int chunk, CsPredicate *predicate);
 
 /* Judge it by its bloom filter, if it has one and the predicate is a set. */
-extern CsMatch cs_tablet_match_bloom(CsTablet *tablet, CsSource *source, int chunk, CsPredicate *predicate);
+extern CsMatch cs_tablet_match_bloom(CsTablet *tablet, CsSource *source, int chunk,
+									 CsPredicate *predicate);
 
 /* Decode everything and check it against the summaries, zone maps and filters. */
 extern void cs_tablet_verify(CsTablet *tablet, CsSource *source);
@@ -85,7 +76,8 @@ extern CsMatch cs_cursor_match_zone(CsCursor *cursor, uint32 vectorno, CsPredica
  * encoded data.  Returns false and changes nothing if the chunk cannot decide,
  * as when it was written as another kind.
  */
-extern bool cs_cursor_filter(CsCursor *cursor, uint32 vectorno, CsPredicate *predicate, CsMask *rows);
+extern bool cs_cursor_filter(CsCursor *cursor, uint32 vectorno, CsPredicate *predicate,
+							 CsMask *rows);
 
 /*
  * Decode a vector, or if rows is given only those nrows of it, which are in
@@ -93,7 +85,8 @@ extern bool cs_cursor_filter(CsCursor *cursor, uint32 vectorno, CsPredicate *pre
  * cursor and lasts until its next read, fetch or open.  A dictionary keeps its
  * serial and its codes until the next open.
  */
-extern const CsVector *cs_cursor_read(CsCursor *cursor, uint32 vectorno, const uint16 *rows, int nrows);
+extern const CsVector *cs_cursor_read(CsCursor *cursor, uint32 vectorno, const uint16 *rows,
+									  int nrows);
 
 /*
  * One value as a Datum, which lasts as cs_cursor_read's result does.  Costs at

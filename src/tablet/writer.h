@@ -5,21 +5,36 @@
 #ifndef CS_WRITER_H
 #define CS_WRITER_H
 
+#include "encoding/part.h"
 #include "encoding/vector.h"
 
 #define CS_TABLET_MAX_NROWS (1024 * 1024)
 
 typedef struct CsWriter CsWriter;
 
-/* Receives the tablet's bytes in order, a piece at a time. */
-typedef void (*CsWriterSink) (void *argument, const void *bytes, Size nbytes);
+typedef enum CsBloomChoice
+{
+	CS_BLOOM_AUTO, /* where it would help, within 5% of the tablet */
+	CS_BLOOM_ON,
+	CS_BLOOM_OFF
+} CsBloomChoice;
+
+/* Zeros leave everything to the writer. */
+typedef struct CsChunkOptions
+{
+	CsEncodingChoice encodings;
+	CsBloomChoice	 bloom;
+} CsChunkOptions;
 
 /*
  * The writer lives in a child of the current memory context.  It starts small
  * and grows with its rows, because a load may keep one for each partition.
  */
 extern CsWriter *cs_writer_create(const CsType *types, int nchunks);
-extern void cs_writer_free(CsWriter *writer);
+extern void		 cs_writer_free(CsWriter *writer);
+
+/* Options hold until they are set again. */
+extern void cs_writer_set_options(CsWriter *writer, int chunk, CsChunkOptions options);
 
 /*
  * Copy a row in.  Varlenas must be plain, with either header.  If this raises
@@ -39,7 +54,8 @@ extern Size cs_writer_nbytes(const CsWriter *writer);
  * Encode the first nrows > 0 rows, or if order is given the rows order[0] to
  * order[nrows - 1].  The writer keeps its rows, also after an error.
  */
-extern void cs_writer_encode(CsWriter *writer, const uint32 *order, uint32 nrows, CsWriterSink sink, void *argument);
+extern void cs_writer_encode(CsWriter *writer, const uint32 *order, uint32 nrows, CsWriterSink sink,
+							 void *argument);
 
 /* Forget the rows, but keep the memory for the next tablet. */
 extern void cs_writer_reset(CsWriter *writer);

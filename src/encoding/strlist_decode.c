@@ -1,0 +1,245 @@
+/*
+ * strlist_decode.c
+ *		Fetch strings from a list, reading only those asked for.
+ *
+ * A lookup should read little, but a scan that follows dictionary codes would
+ * then pay for a read on most rows.  So a reader counts what its jumps have
+ * cost, and brings in the whole list when that would have been as cheap.
+ */
+#include "postgres.h"
+
+#include <zstd.h>
+
+#include "encoding/strlist.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#define NO_FRAME PG_UINT32_MAX
+
+/* The bytes that could be read in the time of one jump. */
+#define JUMP_NBYTES 4096
+
+/* Longer strings are measured before they are decompressed, rather than given room for the worst. */
+#define MAX_UNMEASURED_NCODES 1024
+
+/* No zstd frame expands more, so a damaged size cannot ask for much memory. */
+#define MIN_STORED_FRAME_NBYTES 8
+
+static void
+check(const CsStrReader *reader, bool condition)
+{
+	if (unlikely(!condition))
+		cs_source_damaged(reader->context->source,
+						  "A string does not agree with its stored length.");
+}
+
+static inline bool
+has_frames(const CsStrReader *reader)
+{
+	return reader->parts[CS_ROLE_FRAMES].part != NULL;
+}
+
+bool
+cs_strlist_parts_are_valid(const CsOpenPart *parts, uint32 count)
+{
+	const CsPart *offsets = parts[CS_ROLE_OFFSETS].part;
+	const CsPart *bytes = parts[CS_ROLE_BYTES].part;
+	const CsPart *frames = parts[CS_ROLE_FRAMES].part;
+	const CsPart *symbols = parts[CS_ROLE_SYMBOLS].part;
+
+	if (offsets == NULL || bytes == NULL || offsets->count != count + 1)
+		return false;
+	if (symbols != NULL)
+		return frames == NULL && symbols->nbytes == sizeof(CsSymbols);
+	return frames == NULL ||
+		   (bytes->base > 0 && frames->count == (bytes->base - 1) / CS_FRAME_NBYTES + 2 &&
+			frames->count - 1 <= bytes->nbytes / MIN_STORED_FRAME_NBYTES);
+}
+
+void
+cs_strlist_open(CsStrReader *reader, const CsReadContext *context, CsOpenPart *parts, CsType type)
+{
+	const CsPart *bytes = parts[CS_ROLE_BYTES].part;
+
+	reader->context = context;
+	reader->parts = parts;
+	reader->type = type;
+	reader->count = parts[CS_ROLE_OFFSETS].part->count - 1;
+	reader->symbols = NULL;
+	reader->frameno = NO_FRAME;
+	reader->jumped_nbytes = 0;
+	reader->is_resident = false;
+	cs_window_open(&reader->bytes, context->buffers, context->source, bytes->offset, bytes->nbytes);
+	cs_ints_open(&reader->offsets, context, &parts[CS_ROLE_OFFSETS], 0,
+				 has_frames(reader) ? bytes->base : bytes->nbytes);
+	if (has_frames(reader))
+		cs_ints_open(&reader->frames, context, &parts[CS_ROLE_FRAMES], 0, bytes->nbytes);
+}
+
+/* The size of all the strings, as their offsets count it. */
+static inline uint64
+list_nbytes(const CsStrReader *reader)
+{
+	return reader->offsets.max;
+}
+
+static void
+load_frame(CsStrReader *reader, uint32 frameno)
+{
+	/* One context serves the process, so that an error has none to leak. */
+	static ZSTD_DCtx *context = NULL;
+	int64			  start = cs_ints_get(&reader->frames, frameno);
+	Size			  nbytes = cs_ints_get(&reader->frames, frameno + 1) - start;
+	const char		 *stored = cs_window_get(&reader->bytes, start, nbytes);
+
+	CHECK_FOR_INTERRUPTS();
+	if (context == NULL && (context = ZSTD_createDCtx()) == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	if (reader->frame == NULL)
+		reader->frame = MemoryContextAlloc(reader->context->buffers, CS_FRAME_NBYTES);
+	if (frameno != reader->frameno + 1)
+		reader->jumped_nbytes += CS_FRAME_NBYTES;
+	reader->frameno = NO_FRAME;
+	reader->frame_nbytes =
+		ZSTD_decompressDCtx(context, reader->frame, CS_FRAME_NBYTES, stored, nbytes);
+	check(reader,
+		  reader->frame_nbytes ==
+			  Min(list_nbytes(reader) - (uint64) frameno * CS_FRAME_NBYTES, CS_FRAME_NBYTES));
+	reader->frameno = frameno;
+}
+
+static void
+copy_from_frames(CsStrReader *reader, uint64 start, Size nbytes, char *out)
+{
+	while (nbytes > 0)
+	{
+		Size offset = start % CS_FRAME_NBYTES;
+		Size piece_nbytes = Min(nbytes, CS_FRAME_NBYTES - offset);
+
+		if (reader->frameno != start / CS_FRAME_NBYTES)
+			load_frame(reader, start / CS_FRAME_NBYTES);
+		memcpy(out, reader->frame + offset, piece_nbytes);
+		out += piece_nbytes;
+		start += piece_nbytes;
+		nbytes -= piece_nbytes;
+	}
+}
+
+static void
+make_resident(CsStrReader *reader)
+{
+	uint32 nblocks = cs_ints_nblocks(reader->count + 1);
+
+	cs_buffer_reserve(reader->context->buffers, &reader->resident_offsets,
+					  &reader->resident_offsets_capacity,
+					  nblocks * CS_VECTOR_NROWS * sizeof(int64));
+	for (uint32 i = 0; i < nblocks; i++)
+		cs_ints_read(&reader->offsets, i, NULL, 0,
+					 (int64 *) reader->resident_offsets + i * CS_VECTOR_NROWS);
+	if (has_frames(reader))
+	{
+		cs_buffer_reserve(reader->context->buffers, &reader->inflated, &reader->inflated_capacity,
+						  list_nbytes(reader));
+		copy_from_frames(reader, 0, list_nbytes(reader), reader->inflated);
+		reader->resident_bytes = reader->inflated;
+	}
+	else
+		reader->resident_bytes = cs_window_get(&reader->bytes, 0, list_nbytes(reader));
+	reader->is_resident = true;
+}
+
+static inline const char *
+stored_bytes(CsStrReader *reader, uint64 start, Size nbytes)
+{
+	return reader->is_resident ? reader->resident_bytes + start :
+								 cs_window_get(&reader->bytes, start, nbytes);
+}
+
+/* Build one Datum from the stored bytes start..end. */
+static pg_attribute_always_inline Datum
+build_datum(CsStrReader *reader, int64 start, int64 end, CsArena *arena)
+{
+	Size  header_nbytes = reader->type.kind == CS_KIND_FIXED ? 0 : VARHDRSZ;
+	Size  nbytes = end - start;
+	char *result;
+
+	check(reader, start <= end);
+	if (reader->symbols != NULL)
+	{
+		const char *codes = stored_bytes(reader, start, nbytes);
+		Size		room = nbytes <= MAX_UNMEASURED_NCODES ?
+							   nbytes * CS_FSST_MAX_SYMBOL_NBYTES :
+							   cs_fsst_decompressed_nbytes(reader->symbols, codes, nbytes);
+
+		check(reader, room <= MaxAllocSize - VARHDRSZ);
+		result = cs_arena_alloc(arena, header_nbytes + room);
+		nbytes = cs_fsst_decompress(reader->symbols, codes, nbytes, result + header_nbytes) -
+				 (result + header_nbytes);
+		arena->next = result + MAXALIGN(header_nbytes + nbytes);
+	}
+	else
+	{
+		check(reader, nbytes <= MaxAllocSize - VARHDRSZ);
+		result = cs_arena_alloc(arena, header_nbytes + nbytes);
+		if (nbytes <= 32 && (reader->is_resident || !has_frames(reader)) && nbytes > 0)
+			memcpy(result + header_nbytes, stored_bytes(reader, start, nbytes), 32);
+		else if (reader->is_resident)
+			memcpy(result + header_nbytes, reader->resident_bytes + start, nbytes);
+		else if (has_frames(reader))
+			copy_from_frames(reader, start, nbytes, result + header_nbytes);
+		else
+			cs_window_copy(&reader->bytes, start, nbytes, result + header_nbytes);
+	}
+	if (header_nbytes == 0)
+		check(reader, nbytes == reader->type.length);
+	else
+		SET_VARSIZE(result, VARHDRSZ + nbytes);
+	return PointerGetDatum(result);
+}
+
+static inline bool
+has_jumped_enough(const CsStrReader *reader)
+{
+	/* The first read is always a jump. */
+	uint64 njumps = reader->bytes.njumps;
+
+	return njumps > 2 && njumps * JUMP_NBYTES + reader->jumped_nbytes >=
+							 list_nbytes(reader) + reader->count * sizeof(int64);
+}
+
+void
+cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
+				 Datum *values)
+{
+	int i = 0;
+
+	if (reader->symbols == NULL && reader->parts[CS_ROLE_SYMBOLS].part != NULL)
+	{
+		const CsSymbols *symbols =
+			cs_part_load(&reader->parts[CS_ROLE_SYMBOLS], reader->context, 0, sizeof(CsSymbols));
+
+		check(reader, cs_fsst_symbols_are_valid(symbols));
+		reader->symbols = symbols;
+	}
+	for (; i < count && !reader->is_resident; i++)
+	{
+		int64 start = cs_ints_get(&reader->offsets, indexes[i]);
+
+		Assert(indexes[i] < reader->count);
+		values[i] =
+			build_datum(reader, start, cs_ints_get(&reader->offsets, indexes[i] + 1), arena);
+		if (unlikely(has_jumped_enough(reader)))
+			make_resident(reader);
+	}
+	for (; i < count; i++)
+	{
+		const int64 *offsets = (const int64 *) reader->resident_offsets;
+
+		if (i + 16 < count)
+		{
+			__builtin_prefetch(&offsets[indexes[i + 16]]);
+			__builtin_prefetch(reader->resident_bytes + offsets[indexes[i + 8]]);
+		}
+		values[i] = build_datum(reader, offsets[indexes[i]], offsets[indexes[i] + 1], arena);
+	}
+}

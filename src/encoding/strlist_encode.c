@@ -1,0 +1,228 @@
+/*
+ * strlist_encode.c
+ *		Choose how to compress a list of strings, and write it.
+ *
+ * Both compressors are tried on a sample.  FSST is preferred, because it gives
+ * one string back without touching the others.
+ */
+#include "postgres.h"
+
+#include <zstd.h>
+
+#include "encoding/strlist.h"
+#include "miscadmin.h"
+
+#define SAMPLE_NBYTES (32 * 1024)
+#define SAMPLE_PIECE_NBYTES 256
+#define SAMPLE_MAX_NPIECES 4096
+
+/* Less than this would not pay for a table of symbols. */
+#define MIN_COMPRESSED_NBYTES (8 * 1024)
+
+/* FSST takes longer strings piece by piece, so that its output has a bound. */
+#define FSST_PIECE_NBYTES (CS_OUTPUT_MAX_RESERVE_NBYTES / 2)
+
+/* From this average length on, a frame holds few enough strings to compete with FSST. */
+#define LONG_STRING_NBYTES 128
+
+#define ZSTD_LEVEL 1
+#define NSAMPLED_FRAMES 4
+
+/* A place in the concatenation of the strings. */
+typedef struct Position
+{
+	const CsSlice *string;
+	const CsSlice *end;
+	Size		   offset;
+} Position;
+
+static void
+skip_bytes(Position *position, uint64 nbytes)
+{
+	position->offset += nbytes;
+	while (position->string < position->end && position->offset >= position->string->nbytes)
+		position->offset -= position->string++->nbytes;
+}
+
+/* Copy out the next frame's worth of bytes. */
+static Size
+take_frame(Position *position, char *frame)
+{
+	Size nbytes = 0;
+
+	while (position->string < position->end && nbytes < CS_FRAME_NBYTES)
+	{
+		Size piece_nbytes =
+			Min(position->string->nbytes - position->offset, CS_FRAME_NBYTES - nbytes);
+
+		memcpy(frame + nbytes, position->string->data + position->offset, piece_nbytes);
+		nbytes += piece_nbytes;
+		skip_bytes(position, piece_nbytes);
+	}
+	return nbytes;
+}
+
+/* Returns the length.  out has room for ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES). */
+static Size
+compress_frame(const char *frame, Size nbytes, char *out)
+{
+	/* One context serves the process, so that an error has none to leak. */
+	static ZSTD_CCtx *context = NULL;
+	Size			  result;
+
+	if (context == NULL && (context = ZSTD_createCCtx()) == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	result = ZSTD_compressCCtx(context, out, ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES), frame, nbytes,
+							   ZSTD_LEVEL);
+	if (ZSTD_isError(result))
+		elog(ERROR, "could not compress with zstd: %s", ZSTD_getErrorName(result));
+	return result;
+}
+
+/* The share of the bytes that zstd would leave. */
+static double
+try_zstd(Position position, uint64 nbytes)
+{
+	char *frame = palloc(CS_FRAME_NBYTES + ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES));
+	Size  raw_nbytes = 0;
+	Size  stored_nbytes = 0;
+
+	while (position.string < position.end)
+	{
+		Size frame_nbytes = take_frame(&position, frame);
+
+		raw_nbytes += frame_nbytes;
+		stored_nbytes += compress_frame(frame, frame_nbytes, frame + CS_FRAME_NBYTES);
+		skip_bytes(&position, nbytes / NSAMPLED_FRAMES);
+	}
+	pfree(frame);
+	return (double) stored_nbytes / Max(raw_nbytes, 1);
+}
+
+/* Train on pieces from evenly spaced bytes, and find the share of the bytes that would be left. */
+static double
+try_fsst(Position position, uint64 nbytes, CsFsstEncoder **encoder)
+{
+	CsSlice *sample = palloc(SAMPLE_MAX_NPIECES * sizeof(CsSlice));
+	uint64	 thinning = Max(nbytes / SAMPLE_NBYTES, 1);
+	uint64	 average_nbytes = Min(nbytes / (position.end - position.string), SAMPLE_PIECE_NBYTES);
+	uint64	 stride = Max(thinning * average_nbytes, nbytes / SAMPLE_MAX_NPIECES + 1);
+	char	 out[2 * SAMPLE_PIECE_NBYTES + 2];
+	Size	 raw_nbytes = 0;
+	Size	 stored_nbytes = 0;
+	int		 npieces = 0;
+
+	for (skip_bytes(&position, 0); position.string < position.end && npieces < SAMPLE_MAX_NPIECES;)
+	{
+		Size	start = position.offset - position.offset % SAMPLE_PIECE_NBYTES;
+		CsSlice piece = {position.string->data + start,
+						 Min(position.string->nbytes - start, SAMPLE_PIECE_NBYTES)};
+
+		sample[npieces++] = piece;
+		raw_nbytes += piece.nbytes;
+		skip_bytes(&position, Max(stride, piece.nbytes * thinning / 2));
+	}
+	*encoder = cs_fsst_train(sample, npieces);
+	for (int i = 0; i < npieces; i++)
+		stored_nbytes += cs_fsst_compress(*encoder, sample[i], out);
+	pfree(sample);
+	return (double) stored_nbytes / Max(raw_nbytes, 1) + (double) sizeof(CsSymbols) / nbytes;
+}
+
+static CsEncoding
+choose_encoding(Position all, uint64 nbytes, CsEncodingChoice choice, CsFsstEncoder **encoder)
+{
+	bool	   is_long = nbytes / (all.end - all.string) >= LONG_STRING_NBYTES;
+	CsEncoding best = CS_ENCODING_PLAIN;
+	double	   share = 1;
+
+	if (nbytes == 0 || (choice.forced & CS_ENCODING_PLAIN))
+		return CS_ENCODING_PLAIN;
+	if (choice.forced & CS_ENCODING_ZSTD)
+		return CS_ENCODING_ZSTD;
+	if (nbytes < MIN_COMPRESSED_NBYTES && !(choice.forced & CS_ENCODING_FSST))
+		return CS_ENCODING_PLAIN;
+	if (!(choice.banned & CS_ENCODING_FSST))
+	{
+		double fsst_share = try_fsst(all, nbytes, encoder);
+
+		if (choice.forced & CS_ENCODING_FSST)
+			return CS_ENCODING_FSST;
+		if (fsst_share < 0.85)
+		{
+			best = CS_ENCODING_FSST;
+			share = fsst_share;
+		}
+	}
+	if (!(choice.banned & CS_ENCODING_ZSTD) && (is_long || best == CS_ENCODING_PLAIN) &&
+		try_zstd(all, nbytes) < share * (best == CS_ENCODING_PLAIN ? 0.75 : 0.6))
+		best = CS_ENCODING_ZSTD;
+	return best;
+}
+
+static void
+write_zstd(Position position, uint64 nbytes, CsOutput *output)
+{
+	uint32 nframes = (nbytes + CS_FRAME_NBYTES - 1) / CS_FRAME_NBYTES;
+	int64 *starts = palloc((nframes + 1) * sizeof(int64));
+	char  *frame = palloc(CS_FRAME_NBYTES);
+	uint64 start = output->offset;
+
+	starts[0] = 0;
+	for (uint32 i = 0; i < nframes; i++)
+	{
+		Size  frame_nbytes = take_frame(&position, frame);
+		char *out = cs_output_reserve(output, ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES));
+
+		CHECK_FOR_INTERRUPTS();
+		cs_output_advance(output, compress_frame(frame, frame_nbytes, out));
+		starts[i + 1] = output->offset - start;
+	}
+	cs_output_end_part(output, CS_ROLE_BYTES, start)->base = nbytes;
+	cs_ints_encode(starts, nframes + 1, (CsEncodingChoice){0}, CS_ROLE_FRAMES, output);
+}
+
+static void
+write_fsst(const CsFsstEncoder *encoder, CsSlice string, CsOutput *output)
+{
+	for (Size done = 0; done < string.nbytes; done += FSST_PIECE_NBYTES)
+	{
+		CsSlice piece = {string.data + done, Min(string.nbytes - done, FSST_PIECE_NBYTES)};
+
+		cs_output_advance(
+			output, cs_fsst_compress(encoder, piece, cs_output_reserve(output, 2 * piece.nbytes)));
+	}
+}
+
+CsEncoding
+cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice, CsOutput *output)
+{
+	int64		  *offsets = palloc((count + 1) * sizeof(int64));
+	Position	   all = {strings, strings + count, 0};
+	uint64		   start = output->offset;
+	CsFsstEncoder *encoder = NULL;
+	CsEncoding	   encoding;
+
+	offsets[0] = 0;
+	for (uint32 i = 0; i < count; i++)
+		offsets[i + 1] = offsets[i] + strings[i].nbytes;
+	encoding = choose_encoding(all, offsets[count], choice, &encoder);
+	if (encoding == CS_ENCODING_ZSTD)
+		write_zstd(all, offsets[count], output);
+	else
+	{
+		for (uint32 i = 0; i < count; i++)
+		{
+			if (encoding == CS_ENCODING_FSST)
+				write_fsst(encoder, strings[i], output);
+			else
+				cs_output_write(output, strings[i].data, strings[i].nbytes);
+			offsets[i + 1] = output->offset - start;
+		}
+		cs_output_end_part(output, CS_ROLE_BYTES, start);
+	}
+	if (encoding == CS_ENCODING_FSST)
+		cs_output_part(output, CS_ROLE_SYMBOLS, cs_fsst_symbols(encoder), sizeof(CsSymbols));
+	cs_ints_encode(offsets, count + 1, choice, CS_ROLE_OFFSETS, output);
+	return encoding;
+}

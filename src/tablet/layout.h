@@ -1,0 +1,118 @@
+/*
+ * layout.h
+ *		A tablet's footer, on disk and in memory.  Private to this folder.
+ *
+ *		parts | CsChunkRecord for each chunk | CsPart for each part | CsTrailer
+ *
+ * docs/format.md describes every byte.
+ */
+#ifndef CS_LAYOUT_H
+#define CS_LAYOUT_H
+
+#include "encoding/alp.h"
+#include "encoding/ints.h"
+#include "tablet/order.h"
+#include "tablet/reader.h"
+
+#define CS_TABLET_MAGIC 0x42545343 /* "CSTB" */
+#define CS_TABLET_VERSION 1
+
+#define CS_NO_CODE PG_UINT32_MAX
+
+typedef struct CsTrailer
+{
+	uint32 nrows;
+	uint32 nchunks;
+	uint32 nparts;
+	uint32 reserved;
+	uint32 version; /* these two end a tablet of any version */
+	uint32 magic;
+} CsTrailer;
+
+/* The least and greatest of some values: as integers, or for strings as prefixes. */
+typedef struct CsKeyZone
+{
+	int64 min;
+	int64 max;
+} CsKeyZone;
+
+typedef struct CsPrefixZone
+{
+	CsPrefix min;
+	CsPrefix max;
+} CsPrefixZone;
+
+typedef struct CsChunkRecord
+{
+	union
+	{
+		CsPrefixZone prefixes;
+		CsKeyZone	 lanes;
+	} bounds;
+	int128 sum;
+	uint64 raw_nbytes;
+	uint32 nnulls;
+	uint32 ndistinct;  /* for a dictionary, the number of entries */
+	uint32 empty_code; /* the entry of no bytes, or CS_NO_CODE */
+	int16  length;
+	uint16 encodings; /* other than those of integers */
+	uint8  kind;
+	char   align;
+	uint8  scale;		   /* of decimals, or ALP's exponent */
+	uint8  factor;		   /* ALP's */
+	uint32 longest_nbytes; /* of the strings */
+} CsChunkRecord;
+
+typedef struct CsChunk
+{
+	CsSummary			 summary;
+	const CsChunkRecord *record;
+	CsOpenPart			 parts[CS_NROLES];
+	Datum				*entries; /* a small dictionary of strings, once decoded */
+} CsChunk;
+
+struct CsTablet
+{
+	MemoryContext context;
+	uint32		  nrows;
+	int			  nchunks;
+	CsChunk		  chunks[FLEXIBLE_ARRAY_MEMBER];
+};
+
+static inline bool
+cs_chunk_uses(const CsChunk *chunk, CsEncoding encoding)
+{
+	return (chunk->record->encodings & encoding) != 0;
+}
+
+static inline bool
+cs_chunk_has(const CsChunk *chunk, CsRole role)
+{
+	return chunk->parts[role].part != NULL;
+}
+
+/* Are the values a list of strings, rather than integers? */
+static inline bool
+cs_chunk_has_strings(const CsChunk *chunk)
+{
+	return cs_chunk_uses(chunk, CS_ENCODING_PLAIN | CS_ENCODING_FSST | CS_ENCODING_ZSTD);
+}
+
+static inline CsAlp
+cs_chunk_alp(const CsChunk *chunk)
+{
+	return (CsAlp){chunk->record->scale, chunk->record->factor,
+				   chunk->record->kind == CS_KIND_FLOAT4};
+}
+
+/* The chunk's bounds as keys. */
+static inline CsKeyZone
+cs_chunk_keys(const CsChunk *chunk)
+{
+	CsKind kind = chunk->summary.type.kind;
+
+	return (CsKeyZone){cs_key_of_lane(kind, chunk->summary.min),
+					   cs_key_of_lane(kind, chunk->summary.max)};
+}
+
+#endif
