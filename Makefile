@@ -31,12 +31,12 @@ else
 include $(PGXS)
 -include $(OBJS:.o=.d)
 
-# Objects are stale when the PostgreSQL release or the flags change.
+# Objects are stale when PostgreSQL's release, its configuration or the flags change.
+BUILD_ID = $(VERSION) $(shell cksum <$(includedir_server)/pg_config.h) $(CC) $(PG_CFLAGS) $(COPT)
 $(OBJS): build/flags
 build/flags: FORCE
 	@mkdir -p build
-	@echo '$(VERSION) $(CC) $(PG_CFLAGS) $(COPT)' | cmp -s - $@ || \
-		echo '$(VERSION) $(CC) $(PG_CFLAGS) $(COPT)' >$@
+	@echo '$(BUILD_ID)' | cmp -s - $@ || echo '$(BUILD_ID)' >$@
 endif
 
 clean: clean-unit
@@ -48,6 +48,8 @@ demo:
 	@scripts/demo $(ROWS)
 test:
 	@test/run $(ONLY)
+test-checked:
+	@scripts/checked test/run $(ONLY)
 postgres-suites:
 	@scripts/with-server test/cases/postgres-suites $(ONLY)
 bench:
@@ -57,4 +59,4 @@ lint:
 format:
 	@scripts/format $(FILES)
 
-.PHONY: FORCE clean-unit demo test postgres-suites bench lint format
+.PHONY: FORCE clean-unit demo test test-checked postgres-suites bench lint format

@@ -23,6 +23,7 @@ debian_postgres_release() {
 }
 
 # need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.
+# shellcheck disable=SC2120
 need_packages() {
 	local release postgres=()
 	if [[ $PG_CONFIG == pg_config ]] && command -v dpkg-query >/dev/null &&
@@ -40,6 +41,33 @@ conda_env() {
 		die "This needs ${*:2} from conda-forge. Install micromamba, put it on PATH and try again."
 	echo "Installing ${*:2} into $1" >&2
 	micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
+}
+
+# Prints where PostgreSQL's source is: POSTGRES_SOURCE, or Debian's source package.  That is fetched with
+# package lists of its own, so that the system needs no deb-src entry.
+postgres_source() {
+	local release home file apt
+	release=$("$PG_CONFIG" --version | grep -oP '^PostgreSQL \K\d+')
+	home=$cache/columnstore-postgres-$release
+	if [[ ! -d ${POSTGRES_SOURCE:-$home/source} ]]; then
+		[[ -z ${POSTGRES_SOURCE:-} ]] || die "POSTGRES_SOURCE names no directory: $POSTGRES_SOURCE"
+		"$root/scripts/install-packages" dpkg-dev || return 1
+		mkdir -p "$home"/{lists/partial,parts}
+		for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+			[[ ! -f $file ]] || sed -E 's/^(Types: )?deb( |$)/\1deb-src\2/' "$file" >"$home/parts/${file##*/}"
+		done
+		apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$home/parts"
+			-o Dir::State::Lists="$home/lists" -o Dir::Cache="$home" -o APT::Sandbox::User=root)
+		(cd "$home" && "${apt[@]}" update && "${apt[@]}" source "postgresql-$release" && mv postgresql-*/ source) \
+			>/dev/null || return 1
+	fi
+	echo "${POSTGRES_SOURCE:-$home/source}"
+}
+
+# Prints the environment that has the Python formatter and linters.
+python_tools() {
+	conda_env "$cache/columnstore-lint" python=3.12 ruff mypy types-psycopg2 psycopg python-duckdb &&
+		echo "$cache/columnstore-lint"
 }
 
 # The C files that are formatted and linted, relative to the root.

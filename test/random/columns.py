@@ -45,7 +45,9 @@ def split(text: str) -> list[str]:
 
 
 WORDS = "(ARRAY['apple', 'Apple', 'APPLE', 'école', 'Ecole', 'straße', 'жук', 'a b', 'a_b', '10%', 'Zoo', '', '日本'])"
-STRINGS = split("| |a|A|a |ab|aB|b|é|É|ß|ss|Ж|ж|%|_|\\|it's|apple|twelve bytes|thirteen byte|/a/b//c|12|-7|\u212a|İ|a\nb")
+STRINGS = split(
+    "| |a|A|a |ab|aB|b|é|É|ß|ss|Ж|ж|%|_|\\|it's|apple|twelve bytes|thirteen byte|/a/b//c|12|-7|\u212a|İ|a\nb"
+)
 STRING_MAPPINGS = [
     "@",
     "'key' || @",
@@ -58,7 +60,8 @@ STRING_MAPPINGS = [
 FLOAT_SPECIALS = split("NaN|Infinity|-Infinity|0|-0|1|0.1|-1.5|2.5|16777217")
 INSTANTS = split(
     "infinity|-infinity|2000-01-01|1999-12-31 23:59:59.999999|1970-01-01|2024-02-29 12:00|2024-03-10 02:30|"
-    "2024-11-03 01:30|2024-03-31 01:00|2024-10-06 02:15|2021-01-03|1883-11-18 12:00|0044-03-15 BC|2100-03-01|12345-01-01"
+    "2024-11-03 01:30|2024-03-31 01:00|2024-10-06 02:15|2021-01-03|1883-11-18 12:00|0044-03-15 BC|"
+    "2100-03-01|12345-01-01"
 )
 INSTANT_MAPPINGS = [
     "timestamp '2024-03-09 22:00' + @ * interval '1 second'",
@@ -73,7 +76,9 @@ TYPES = {
     for type in [
         Type("bool", "bool", ["true", "false"], ["@ % 2 = 0", "@ % 50 = 0"]),
         Type("int2", "int2", split("0|1|-1|2|7|100|32767|-32768"), ["@ % 32768", "@ % 100"]),
-        Type("int4", "int4", split("0|1|-1|3|10|1000|32768|2147483647|-2147483648"), ["@"], ("int4",) * 5 + ("amount",)),
+        Type(
+            "int4", "int4", split("0|1|-1|3|10|1000|32768|2147483647|-2147483648"), ["@"], ("int4",) * 5 + ("amount",)
+        ),
         Type(
             "int8",
             "int8",
@@ -108,7 +113,9 @@ TYPES = {
         Type(
             "date",
             "date",
-            split("infinity|-infinity|2000-01-01|1999-12-31|2024-02-29|2024-03-10|2021-01-03|0001-01-01 BC|300000-01-01"),
+            split(
+                "infinity|-infinity|2000-01-01|1999-12-31|2024-02-29|2024-03-10|2021-01-03|0001-01-01 BC|300000-01-01"
+            ),
             ["date '2024-03-01' + (@ % 400)::int", "date '1999-06-01' + (@ % 100000)::int"],
         ),
         Type("time", "time", split("00:00|24:00|12:00|23:59:59.999999"), ["time '00:00' + @ * interval '1.5 s'"]),
@@ -136,7 +143,9 @@ TYPES = {
         Type("char", '"char"', split("|a|Z|\\200|\\377"), ["(@ % 128)::int"]),
         Type("money", "money", split("0|-0.01|1000000"), ["@ * 0.01"]),
         Type("inet", "inet", split("::1|192.0.2.0/24|192.0.2.1"), ["inet '10.0.0.0' + abs(@) % 16000000"]),
-        Type("jsonb", "jsonb", split('null|{}|[]|1|"a"|{"k": null}'), ["jsonb_build_object('k', @, 's', 'v' || @ % 5)"]),
+        Type(
+            "jsonb", "jsonb", split('null|{}|[]|1|"a"|{"k": null}'), ["jsonb_build_object('k', @, 's', 'v' || @ % 5)"]
+        ),
         Type("array", "int4[]", split("{}|{NULL}|{1}|{1,2}|{{1},{2}}"), ["ARRAY[@, @ % 3]"]),
     ]
 }
@@ -195,7 +204,9 @@ def shape(rng: Random, type: Type, cast: str, nrows: int, tame: bool) -> str:
         pool = FLOAT_SPECIALS[:6] if tame else type.specials
         specials = rng.sample(pool, rng.randint(1, min(len(pool), 6)))
         pick = f"(ARRAY[{', '.join(map(quote, specials))}])[1 + draw(id, {rng.randrange(100)}, {len(specials)})]"
-        cases.append(f"WHEN draw(id, {rng.randrange(100, 200)}, {rng.choice([1, 3, 40, 1000])}) = 0 THEN {pick}::{cast}")
+        cases.append(
+            f"WHEN draw(id, {rng.randrange(100, 200)}, {rng.choice([1, 3, 40, 1000])}) = 0 THEN {pick}::{cast}"
+        )
     return f"CASE {' '.join(cases)} ELSE {plain} END" if cases else plain
 
 

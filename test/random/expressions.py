@@ -141,7 +141,9 @@ class Expressions:
     def any(self, depth: int) -> Node:
         """An expression that reads at least one column."""
         while depth > 0:
-            type = self.column().type if self.rng.random() < 0.7 else self.rng.choice(NUMBERS + DATES + ["text", "bool"])
+            type = (
+                self.column().type if self.rng.random() < 0.7 else self.rng.choice(NUMBERS + DATES + ["text", "bool"])
+            )
             node = self.of_type(type, depth)
             if any(isinstance(part, Reference) for part in node.walk()):
                 return node
@@ -159,13 +161,18 @@ class Expressions:
             return self.like(operand)
         if kind == "between":
             bounds = self.comparand(operand), self.comparand(operand)
-            return Node("bool", f"({{}} {maybe_not}BETWEEN {rng.choice(['', 'SYMMETRIC ', 'SYMMETRIC '])}{{}} AND {{}})", (operand, *bounds))
+            return Node(
+                "bool",
+                f"({{}} {maybe_not}BETWEEN {rng.choice(['', 'SYMMETRIC ', 'SYMMETRIC '])}{{}} AND {{}})",
+                (operand, *bounds),
+            )
         if kind == "in":
             values: list[Node] = [self.constant(operand.type, operand) for _ in range(rng.choice([2, 3, 5, 12, 40]))]
             return Node("bool", f"({{}} {maybe_not}IN ({{}}))", (operand, listed(values)))
         if kind == "array" and operand.type != "array":
             first = self.comparand(operand)
-            values = [first, self.constant(first.type, operand)][: rng.randint(0, 2)]
+            values = [first, self.constant(first.type, operand)]
+            del values[rng.randint(0, 2) :]
             array = f"ARRAY[{{}}]::{TYPES[first.type].cast}[]"
             return Node("bool", f"({{}} {compare} {rng.choice(['ANY', 'ALL'])} ({array}))", (operand, listed(values)))
         if kind == "null":
@@ -179,7 +186,9 @@ class Expressions:
         cuts = sorted(rng.randint(0, min(len(text), 60)) for _ in range(4))
         pieces = [text[: cuts[1]], text[cuts[0] : cuts[1]], text[cuts[2] : cuts[3]], text[cuts[3] :][-20:]]
         head, first, second, tail = (re.sub(r"([%_\\])", r"\\\1", piece) for piece in pieces)
-        pattern = rng.choice([f"{head}%", f"%{tail}", f"%{first}%", f"%{first}%{second}%", f"{head}_%", f"{head}%{tail}"])
+        pattern = rng.choice(
+            [f"{head}%", f"%{tail}", f"%{first}%", f"%{first}%{second}%", f"{head}_%", f"{head}%{tail}"]
+        )
         pattern = pattern.swapcase() if rng.random() < 0.2 else pattern
         return Node("bool", f"({{}} {rng.choice(WORDS['like'])} {{}})", (operand, Constant("text", "", text=pattern)))
 
@@ -197,5 +206,7 @@ class Expressions:
                 break
         node = self.call(function, self.depth())
         if self.rng.random() < 0.15:
-            return replace(node, template=node.template + " FILTER (WHERE {})", children=(*node.children, self.condition()))
+            return replace(
+                node, template=node.template + " FILTER (WHERE {})", children=(*node.children, self.condition())
+            )
         return node

@@ -88,7 +88,9 @@ class History:
         )
         yield Step(f"CREATE TABLE t (id int4<definitions>) PARTITION BY {method} (id)", columns)
         yield Step(f"CREATE TABLE t0 PARTITION OF t {bounds[0]}")
-        yield Step(f"CREATE TABLE t1 (id int4<definitions>); ALTER TABLE t ATTACH PARTITION t1 {bounds[1]}", columns[::-1])
+        yield Step(
+            f"CREATE TABLE t1 (id int4<definitions>); ALTER TABLE t ATTACH PARTITION t1 {bounds[1]}", columns[::-1]
+        )
         yield Step(f"CREATE TABLE t2 PARTITION OF t {bounds[2]}" + self.rng.choice(["", "", " USING heap"]))
 
     def insert(self, nrows: int, around: str = "{}") -> Step:
@@ -141,7 +143,10 @@ class History:
             self.columns.append(column)
             default = f"(SELECT {column.values} FROM (VALUES ({rng.randrange(1000)})) v (id))"
             add = f"ALTER TABLE t ADD {column.name} {column.declaration}"
-            yield Step(rng.choice([add, f"DO $$ BEGIN EXECUTE format('{add} DEFAULT %L', {default}); END $$"]), alters=column.name)
+            yield Step(
+                rng.choice([add, f"DO $$ BEGIN EXECUTE format('{add} DEFAULT %L', {default}); END $$"]),
+                alters=column.name,
+            )
         elif kind == "drop_column":
             if len(self.columns) > 3:
                 self.columns.remove(column)

@@ -45,7 +45,9 @@ def references(trial: Trial, table: str, columns: Sequence[Column]) -> list[Refe
     names = ", ".join(column.name for column in columns)
     rows = trial.model.must(f"SELECT {names} FROM {table} ORDER BY draw(id, 0, 1000000), id LIMIT 30")
     return [
-        Reference(c.type, c.name, samples=tuple(r[n] for r in rows if r[n] is not None and len(r[n]) < 200), tame=c.tame)
+        Reference(
+            c.type, c.name, samples=tuple(r[n] for r in rows if r[n] is not None and len(r[n]) < 200), tame=c.tame
+        )
         for n, c in enumerate(columns)
     ]
 
@@ -80,7 +82,9 @@ class Run:
             self.counts["parallel"] += "Gather" in plan
             if probe.query.kind == "groups":
                 self.counts["grouped"] += 1
-                self.counts["grouped in batches"] += not re.search(r"(^|-> +)[\w ]*(Aggregate|Group)\b(?! Key)", plan, re.M)
+                self.counts["grouped in batches"] += not re.search(
+                    r"(^|-> +)[\w ]*(Aggregate|Group)\b(?! Key)", plan, re.M
+                )
 
     def play(self, rng: Random, trial: Trial) -> tuple[Probe | None, Difference] | None:
         history = History(rng, self.without)

@@ -33,7 +33,10 @@ class Query:
 
     def columns(self) -> list[Node]:
         """The output, with "~" on whatever may be any one of several equal values."""
-        chosen = [*(() if self.hide_keys else self.keys), *(self.outputs if self.kind in ("values", "distinct") else ())]
+        chosen = [
+            *(() if self.hide_keys else self.keys),
+            *(self.outputs if self.kind in ("values", "distinct") else ()),
+        ]
         columns = [Node(node.type, "{}", (node,), "~") for node in chosen] + self.grouping_id()
         return columns if self.kind in ("values", "distinct") else columns + list(self.outputs)
 
@@ -113,7 +116,12 @@ class Queries:
     def select(self, source: Node, row_ids: tuple[Node, ...], make: Expressions, kinds: str = "") -> Query:
         rng = self.rng
         kind = rng.choice((kinds or "groups " * 13 + "rows " * 4 + "values distinct distinct_on").split())
-        query = Query(kind, source, row_ids, where=tuple(make.condition() for _ in range(rng.choice([0, 0, 0, 1, 1, 1, 1, 1, 2, 3]))))
+        query = Query(
+            kind,
+            source,
+            row_ids,
+            where=tuple(make.condition() for _ in range(rng.choice([0, 0, 0, 1, 1, 1, 1, 1, 2, 3]))),
+        )
         if kind in ("groups", "distinct_on"):
             nkeys = rng.choice([0, 0, 1, 1, 1, 2, 2, 3] if kind == "groups" else [1, 1, 2])
             query = replace(query, keys=tuple(dict.fromkeys(make.any(make.depth()) for _ in range(nkeys))))
@@ -166,7 +174,9 @@ class Queries:
             on = Node("bool", "{} AND {}", (on, self.safe(a + b).condition()))
         method = rng.choice(["", "", "", "LEFT ", "LEFT ", "RIGHT "] + ["FULL "] * (on.template == "{} = {}"))
         source = Node("", f"t a {method}JOIN {table} b ON {{}}", (on,))
-        return replace(self.select(source, (a[0], b[0]), self.safe(a + b), "groups " * 5 + "rows distinct"), nested=True)
+        return replace(
+            self.select(source, (a[0], b[0]), self.safe(a + b), "groups " * 5 + "rows distinct"), nested=True
+        )
 
     def sublink(self) -> Query:
         """The small table filters the large one, or the other way round."""
