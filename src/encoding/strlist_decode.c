@@ -163,7 +163,7 @@ build_datum(CsStrReader *reader, int64 start, int64 end, CsArena *arena)
 	Size  nbytes = end - start;
 	char *result;
 
-	check(reader, start <= end);
+	check(reader, start < end || (start == end && header_nbytes > 0));
 	if (reader->symbols != NULL)
 	{
 		const char *codes = stored_bytes(reader, start, nbytes);
