@@ -15,39 +15,39 @@
 #define MAGIC 0x1.8p52
 #define MAGIC_BITS INT64CONST(0x4338000000000000)
 
-#define SAMPLE_COUNT 256
+#define SAMPLE_COUNT 1024
 
 /* A patch also stores its place. */
 #define PLACE_NBITS 16
 
-static const double inverse_powers[CS_ALP_MAX_EXPONENT + 1] = {
-	1e0,   1e-1,  1e-2,	 1e-3,	1e-4,  1e-5,  1e-6,	 1e-7,	1e-8, 1e-9,
-	1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16, 1e-17, 1e-18};
-
+/*
+ * Dividing is slow.  Multiplying by the reciprocal and correcting by the exact
+ * remainder errs by less than 2^-50 of a last place, while a quotient by 10^18
+ * or less is at least 2^-43 of one from a tie.  So both round alike.
+ */
 static pg_attribute_always_inline int64
-to_lane(int64 integer, double up, double down, const bool is_float4)
+to_lane(int64 integer, double power, const bool is_float4, const bool fuses)
 {
-	double value = (DatumGetFloat8(integer + MAGIC_BITS) - MAGIC) * up * down;
+	double dividend = DatumGetFloat8(integer + MAGIC_BITS) - MAGIC;
+	double guess = dividend * (1 / power);
+	double value = fuses ? __builtin_fma(__builtin_fma(-guess, power, dividend), 1 / power, guess) :
+						   dividend / power;
 
 	return is_float4 ? (int32) Float4GetDatum(value) : (int64) Float8GetDatum(value);
 }
 
 static pg_attribute_always_inline void
-try_lanes(CsAlp alp, const int64 *lanes, Size count, int64 *restrict integers,
+try_lanes(double power, const int64 *lanes, Size count, int64 *restrict integers,
 		  int64 *restrict patches, const bool is_float4)
 {
-	double up = cs_decimal_powers[alp.factor];
-	double down = inverse_powers[alp.exponent];
-	double scale = cs_decimal_powers[alp.exponent - alp.factor];
-
 	for (Size i = 0; i < count; i++)
 	{
 		double value = is_float4 ? DatumGetFloat4(lanes[i]) : DatumGetFloat8(lanes[i]);
-		int64  integer = (int64) Float8GetDatum(value * scale + MAGIC) - MAGIC_BITS;
+		int64  integer = (int64) Float8GetDatum(value * power + MAGIC) - MAGIC_BITS;
 
 		integer = integer < -CS_ALP_MAX_INTEGER || integer > CS_ALP_MAX_INTEGER ? 0 : integer;
 		integers[i] = integer;
-		patches[i] = lanes[i] ^ to_lane(integer, up, down, is_float4);
+		patches[i] = lanes[i] ^ to_lane(integer, power, is_float4, false);
 	}
 }
 
@@ -56,22 +56,30 @@ CS_KERNEL(void, round_lanes, (CsAlp alp, const int64 *lanes, uint32 count, int64
 		  (alp, lanes, count, integers, patches))
 {
 	if (alp.is_float4)
-		try_lanes(alp, lanes, count, integers, patches, true);
+		try_lanes(cs_decimal_powers[alp.exponent], lanes, count, integers, patches, true);
 	else
-		try_lanes(alp, lanes, count, integers, patches, false);
+		try_lanes(cs_decimal_powers[alp.exponent], lanes, count, integers, patches, false);
+}
+
+static pg_attribute_always_inline void
+decode_lanes(CsAlp alp, int64 *values, int count, const bool fuses)
+{
+	double power = cs_decimal_powers[alp.exponent];
+
+	if (alp.is_float4)
+		for (Size i = 0; i < count; i++)
+			values[i] = to_lane(values[i], power, true, fuses);
+	else
+		for (Size i = 0; i < count; i++)
+			values[i] = to_lane(values[i], power, false, fuses);
 }
 
 CS_KERNEL(void, decode, (CsAlp alp, int64 *values, int count), (alp, values, count))
 {
-	double up = cs_decimal_powers[alp.factor];
-	double down = inverse_powers[alp.exponent];
-
-	if (alp.is_float4)
-		for (Size i = 0; i < count; i++)
-			values[i] = to_lane(values[i], up, down, true);
+	if (cs_simd_avx2)
+		decode_lanes(alp, values, count, true);
 	else
-		for (Size i = 0; i < count; i++)
-			values[i] = to_lane(values[i], up, down, false);
+		decode_lanes(alp, values, count, false);
 }
 
 void
@@ -109,19 +117,15 @@ cs_alp_choose(CsAlp *alp, const int64 *lanes, uint32 count, bool is_float4)
 
 	for (int i = 0; i < nsampled; i++)
 		sample[i] = lanes[(uint64) i * count / nsampled];
-	for (int exponent = CS_ALP_MAX_EXPONENT; exponent >= 0; exponent--)
+	for (int exponent = 0; exponent <= CS_ALP_MAX_EXPONENT; exponent++)
 	{
-		for (int factor = exponent; factor >= 0; factor--)
-		{
-			CsAlp  other = {exponent, factor, is_float4};
-			uint32 nbits = sample_nbits(other, sample, nsampled);
+		CsAlp  other = {exponent, is_float4};
+		uint32 nbits = sample_nbits(other, sample, nsampled);
 
-			/* Of equals, a product that is exact is the safest for the unseen values. */
-			if (nbits < best_nbits || (nbits == best_nbits && exponent == 0))
-			{
-				*alp = other;
-				best_nbits = nbits;
-			}
+		if (nbits < best_nbits)
+		{
+			*alp = other;
+			best_nbits = nbits;
 		}
 	}
 	return best_nbits <= nsampled * (is_float4 ? 24 : 48);

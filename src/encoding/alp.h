@@ -2,10 +2,10 @@
  * alp.h
  *		Floats that were decimals once, stored as integers.
  *
- * This follows ALP (Afroozeh, Kuffo and Boncz, 2023).  An integer stands for
- * integer * 10^factor * 10^-exponent, in IEEE double arithmetic.  Where that
- * does not give the float's very bits, a patch is XORed onto them.  Lanes hold
- * a float's bits, those of a float4 sign-extended.
+ * The idea is that of ALP (Afroozeh, Kuffo and Boncz, 2023).  Here an integer
+ * stands for integer / 10^exponent in IEEE double arithmetic, which is just
+ * what parsing that decimal gives.  For any other float, a patch is XORed onto
+ * the quotient.  Lanes hold a float's bits, those of a float4 sign-extended.
  */
 #ifndef CS_ALP_H
 #define CS_ALP_H
@@ -16,11 +16,10 @@
 typedef struct CsAlp
 {
 	uint8 exponent;
-	uint8 factor; /* at most the exponent */
 	bool  is_float4;
 } CsAlp;
 
-/* Pick the parameters from a sample.  False if even those would save little. */
+/* Pick the exponent from a sample.  False if even that would save little. */
 extern bool cs_alp_choose(CsAlp *alp, const int64 *lanes, uint32 count, bool is_float4);
 
 /* Returns whether any patch is not zero. */

@@ -15,10 +15,11 @@
 #include "encoding/fsst.h"
 #include "encoding/simd.h"
 
-StaticAssertDecl(sizeof(CsSymbols) == 2296, "CsSymbols is on disk");
+StaticAssertDecl(sizeof(CsSymbols) == 2304, "CsSymbols is on disk");
 
 #define NROUNDS 6
 #define SLOT_NBITS 11
+#define NLANES 4
 
 /* Training counts a literal byte as a symbol after the real ones. */
 #define NTOKENS 512
@@ -107,28 +108,80 @@ find_match(const CsFsstEncoder *encoder, uint64 word, Size nleft)
 	return match;
 }
 
-CS_KERNEL(Size, compress, (const CsFsstEncoder *encoder, CsSlice string, char *start), (encoder, string, start))
+/* A string being compressed. */
+typedef struct Lane
 {
-	const char *end = string.data + string.nbytes;
-	char	   *out = start;
+	const char *in;
+	const char *end;
+	char	   *out;
+	int			number;
+} Lane;
 
-	for (const char *in = string.data; in < end;)
-	{
-		uint64 word = cs_load_uint64(in);
-		uint32 match = find_match(encoder, word, end - in);
+static pg_attribute_always_inline void
+advance(const CsFsstEncoder *encoder, Lane *lane)
+{
+	uint64 word = cs_load_uint64(lane->in);
+	uint32 match = find_match(encoder, word, lane->end - lane->in);
+	uint16 code_and_literal = (uint8) match | word << 8;
 
-		out[0] = match;
-		out[1] = word;
-		out += 1 + (match == NO_MATCH);
-		in += match >> 8;
-	}
-	return out - start;
+	memcpy(lane->out, &code_and_literal, sizeof(code_and_literal));
+	lane->out += 1 + (match == NO_MATCH);
+	lane->in += match >> 8;
 }
 
-Size
-cs_fsst_compress(const CsFsstEncoder *encoder, CsSlice string, char *out)
+/*
+ * Each match waits for the length of the one before, so several strings take
+ * turns.  Each is written where it would be if none before it shrank.
+ */
+CS_KERNEL(void, compress_apart, (const CsFsstEncoder *encoder, const CsSlice *strings, int count, char *out, char **ends),
+		  (encoder, strings, count, out, ends))
 {
-	return compress(encoder, string, out);
+	Lane lanes[NLANES];
+	int	 next = 0;
+
+	for (int i = 0; i < NLANES; i++)
+		lanes[i] = (Lane){.number = count};
+	while (next < count)
+	{
+#pragma GCC unroll 4
+		for (int i = 0; i < NLANES; i++)
+		{
+			if (likely(lanes[i].in != lanes[i].end))
+				advance(encoder, &lanes[i]);
+			else if (next < count)
+			{
+				ends[lanes[i].number] = lanes[i].out;
+				lanes[i] = (Lane){strings[next].data, strings[next].data + strings[next].nbytes,
+								  out, next};
+				out += 2 * strings[next++].nbytes;
+				__builtin_prefetch(strings[Min(next + 8, count - 1)].data);
+			}
+		}
+	}
+#pragma GCC unroll 4
+	for (int i = 0; i < NLANES; i++)
+	{
+		while (lanes[i].in != lanes[i].end)
+			advance(encoder, &lanes[i]);
+		ends[lanes[i].number] = lanes[i].out;
+	}
+}
+
+void
+cs_fsst_compress(const CsFsstEncoder *encoder, const CsSlice *strings, int count, char *out,
+				 int64 *ends)
+{
+	char *apart_ends[CS_FSST_MAX_BATCH + 1];
+	char *apart = out;
+	Size  nbytes = 0;
+
+	compress_apart(encoder, strings, count, out, apart_ends);
+	for (int i = 0; i < count; apart += 2 * strings[i++].nbytes)
+	{
+		memmove(out + nbytes, apart, apart_ends[i] - apart);
+		nbytes += apart_ends[i] - apart;
+		ends[i] = nbytes;
+	}
 }
 
 static inline void

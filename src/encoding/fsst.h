@@ -13,10 +13,10 @@
 #define CS_FSST_ESCAPE 255
 #define CS_FSST_MAX_SYMBOL_NBYTES 8
 
-/* As on disk.  Unused codes have no length. */
+/* As on disk.  The escape and unused codes have no length. */
 typedef struct CsSymbols
 {
-	uint64 bytes[CS_FSST_ESCAPE];
+	uint64 bytes[CS_FSST_ESCAPE + 1];
 	uint8  lengths[CS_FSST_ESCAPE + 1];
 } CsSymbols;
 
@@ -29,8 +29,11 @@ typedef struct CsFsstEncoder CsFsstEncoder;
 extern CsFsstEncoder   *cs_fsst_train(const CsSlice *sample, int nsampled);
 extern const CsSymbols *cs_fsst_symbols(const CsFsstEncoder *encoder);
 
-/* out has room for twice the string and two more bytes.  Returns the length. */
-extern Size cs_fsst_compress(const CsFsstEncoder *encoder, CsSlice string, char *out);
+#define CS_FSST_MAX_BATCH 256
+
+/* Compress strings back to back, noting where each ends.  out has room for twice their bytes. */
+extern void cs_fsst_compress(const CsFsstEncoder *encoder, const CsSlice *strings, int count,
+							 char *out, int64 *ends);
 
 extern bool cs_fsst_symbols_are_valid(const CsSymbols *symbols);
 extern Size cs_fsst_decompressed_nbytes(const CsSymbols *symbols, const char *codes, Size ncodes);

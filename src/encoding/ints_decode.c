@@ -210,33 +210,46 @@ static const CsUint32x8 run_lanes[8] = {RUN_LANES(0, 0, 0), RUN_LANES(1, 0, 0), 
 										RUN_LANES(1, 1, 0), RUN_LANES(0, 0, 1), RUN_LANES(1, 0, 1),
 										RUN_LANES(0, 1, 1), RUN_LANES(1, 1, 1)};
 
+/* Four rows take their values from four neighbouring runs at most, which one shuffle can pick. */
+static pg_attribute_always_inline void
+expand_word(uint64 ends, const int64 *kept, int64 *values, const bool shuffles)
+{
+#pragma GCC unroll 16
+	for (int i = 0; i < 64; i += 4, ends >>= 4)
+	{
+#ifndef __clang__
+		if (shuffles)
+		{
+			*(CsUint32x8 *) (values + i) =
+				__builtin_shuffle(*(const CsUint32x8 *) kept, run_lanes[ends % 8]);
+			kept += __builtin_popcountll(ends % 16);
+			continue;
+		}
+#endif
+		for (int j = 0; j < 4; j++)
+		{
+			values[i + j] = *kept;
+			kept += ends >> j & 1;
+		}
+	}
+}
+
 CS_KERNEL(void, expand_runs, (const CsMask *ends, const int64 *kept, int count, int64 *values),
 		  (ends, kept, count, values))
 {
 	for (int first = 0; first < count; first += 64, values += 64)
 	{
 		uint64 bits = ends->words[first / 64];
+		int64  value = *kept;
 
 		if (bits == 0)
-		{
-			int64 value = *kept;
-
 			for (int i = 0; i < 64; i++)
 				values[i] = value;
-			continue;
-		}
-		for (int i = 0; i < 64; i += 4, bits >>= 4)
-		{
-#ifndef __clang__
-			if (cs_simd_avx2)
-				*(CsUint32x8 *) (values + i) =
-					__builtin_shuffle(*(const CsUint32x8 *) kept, run_lanes[bits % 8]);
-			else
-#endif
-				for (int j = 0; j < 4; j++)
-					values[i + j] = kept[run_lanes[bits % 8][2 * j] / 2];
-			kept += UINT64CONST(0x4332322132212110) >> bits % 16 * 4 & 7;
-		}
+		else if (cs_simd_avx2)
+			expand_word(bits, kept, values, true);
+		else
+			expand_word(bits, kept, values, false);
+		kept += __builtin_popcountll(bits);
 	}
 }
 
@@ -503,12 +516,11 @@ static void
 filter_kept(CsIntReader *reader, Block *block, const CsKeySet *set, CsMask *rows)
 {
 	int64  kept[CS_VECTOR_NROWS + 8];
-	uint16 places[CS_VECTOR_NROWS + 8];
 	bool   is_runs = block->head.encoding == CS_ENCODING_RUNS;
 	int	   nplaces = block->head.nplaces;
 	CsMask passing;
 	CsMask changed;
-	CsMask flips = {0};
+	CsMask flips;
 	uint64 state;
 
 	load_kept(reader, block, kept);
@@ -525,14 +537,7 @@ filter_kept(CsIntReader *reader, Block *block, const CsKeySet *set, CsMask *rows
 
 		changed.words[i] &= next ^ (is_runs ? passing.words[i] : state);
 	}
-	if (!is_runs && cs_mask_count(&changed) == nplaces)
-		flips = block->places;
-	else if (!cs_mask_is_empty(&changed))
-	{
-		cs_mask_rows(&block->places, places);
-		cs_mask_foreach(i, &changed)
-			cs_mask_set(&flips, places[i]);
-	}
+	cs_mask_deposit(&changed, &block->places, &flips);
 	for (int i = 0; i < CS_MASK_NWORDS; i++)
 	{
 		uint64 bits = flips.words[i];

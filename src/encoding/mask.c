@@ -1,6 +1,6 @@
 /*
  * mask.c
- *		Count and list the rows of a mask.
+ *		Count, list and spread the rows of a mask.
  */
 #include "postgres.h"
 
@@ -66,4 +66,43 @@ int
 cs_mask_rows(const CsMask *mask, uint16 *rows)
 {
 	return list_rows(mask, rows);
+}
+
+static inline uint64
+deposit_word(uint64 bits, uint64 places)
+{
+	uint64 result = 0;
+
+#ifdef __x86_64__
+	/* The intrinsic could not be named in a body that is also compiled for the baseline. */
+	if (cs_simd_avx2)
+	{
+		__asm__ __volatile__("pdep %2, %1, %0" : "=r"(result) : "r"(bits), "r"(places));
+		return result;
+	}
+#endif
+	for (; places != 0 && bits != 0; places &= places - 1, bits >>= 1)
+		result |= places & -places & -(bits & 1);
+	return result;
+}
+
+CS_KERNEL(void, deposit, (const CsMask *bits, const CsMask *places, CsMask *result), (bits, places, result))
+{
+	uint32 nused = 0;
+
+	for (int i = 0; i < CS_MASK_NWORDS; i++)
+	{
+		uint64 next = bits->words[nused / 64] >> nused % 64;
+
+		if (nused % 64 != 0)
+			next |= bits->words[nused / 64 + 1] << (64 - nused % 64);
+		result->words[i] = deposit_word(next, places->words[i]);
+		nused += __builtin_popcountll(places->words[i]);
+	}
+}
+
+void
+cs_mask_deposit(const CsMask *bits, const CsMask *places, CsMask *result)
+{
+	deposit(bits, places, result);
 }

@@ -116,4 +116,7 @@ extern int cs_mask_count(const CsMask *mask);
 /* List the set rows in order and count them.  rows has CS_VECTOR_NROWS + 8 places. */
 extern int cs_mask_rows(const CsMask *mask, uint16 *rows);
 
+/* Give the nth set row of places the nth bit of bits, and clear the other rows. */
+extern void cs_mask_deposit(const CsMask *bits, const CsMask *places, CsMask *result);
+
 #endif

@@ -18,8 +18,9 @@ cs_simd_choose(bool allowed)
 	 * probe.
 	 */
 	__builtin_cpu_init();
-	cs_simd_avx2 = allowed && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt") &&
-				   __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+	cs_simd_avx2 = allowed && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+				   __builtin_cpu_supports("popcnt") && __builtin_cpu_supports("bmi") &&
+				   __builtin_cpu_supports("bmi2");
 #else
 	cs_simd_avx2 = false;
 #endif

@@ -12,7 +12,7 @@ extern bool cs_simd_avx2;
 extern void cs_simd_choose(bool allowed);
 
 #ifdef __x86_64__
-#define CS_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
+#define CS_TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,lzcnt,popcnt")))
 #else
 #define CS_TARGET_AVX2
 #endif

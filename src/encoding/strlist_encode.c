@@ -107,7 +107,7 @@ try_fsst(Position position, uint64 nbytes, CsFsstEncoder **encoder)
 	uint64	 thinning = Max(nbytes / SAMPLE_NBYTES, 1);
 	uint64	 average_nbytes = Min(nbytes / (position.end - position.string), SAMPLE_PIECE_NBYTES);
 	uint64	 stride = Max(thinning * average_nbytes, nbytes / SAMPLE_MAX_NPIECES + 1);
-	char	 out[2 * SAMPLE_PIECE_NBYTES + 2];
+	char	 out[2 * SAMPLE_PIECE_NBYTES];
 	Size	 raw_nbytes = 0;
 	Size	 stored_nbytes = 0;
 	int		 npieces = 0;
@@ -119,12 +119,17 @@ try_fsst(Position position, uint64 nbytes, CsFsstEncoder **encoder)
 						 Min(position.string->nbytes - start, SAMPLE_PIECE_NBYTES)};
 
 		sample[npieces++] = piece;
-		raw_nbytes += piece.nbytes;
 		skip_bytes(&position, Max(stride, piece.nbytes * thinning / 2));
 	}
 	*encoder = cs_fsst_train(sample, npieces);
-	for (int i = 0; i < npieces; i++)
-		stored_nbytes += cs_fsst_compress(*encoder, sample[i], out);
+	for (int i = 0; i < npieces; i += 4)
+	{
+		int64 end;
+
+		cs_fsst_compress(*encoder, &sample[i], 1, out, &end);
+		raw_nbytes += sample[i].nbytes;
+		stored_nbytes += end;
+	}
 	pfree(sample);
 	return (double) stored_nbytes / Max(raw_nbytes, 1) + (double) sizeof(CsSymbols) / nbytes;
 }
@@ -183,15 +188,51 @@ write_zstd(Position position, uint64 nbytes, CsOutput *output)
 }
 
 static void
-write_fsst(const CsFsstEncoder *encoder, CsSlice string, CsOutput *output)
+write_batch(const CsFsstEncoder *encoder, const CsSlice *strings, int count, CsOutput *output,
+			int64 *ends)
 {
-	for (Size done = 0; done < string.nbytes; done += FSST_PIECE_NBYTES)
-	{
-		CsSlice piece = {string.data + done, Min(string.nbytes - done, FSST_PIECE_NBYTES)};
+	cs_fsst_compress(encoder, strings, count, cs_output_reserve(output, 2 * FSST_PIECE_NBYTES),
+					 ends);
+	cs_output_advance(output, ends[count - 1]);
+}
 
-		cs_output_advance(
-			output, cs_fsst_compress(encoder, piece, cs_output_reserve(output, 2 * piece.nbytes)));
+/* Replaces the offsets by those of the compressed strings. */
+static void
+write_fsst(const CsFsstEncoder *encoder, const CsSlice *strings, uint32 count, CsOutput *output,
+		   int64 *offsets)
+{
+	uint64 start = output->offset;
+
+	for (uint32 first = 0, end; first < count; first = end)
+	{
+		Size nbytes = strings[first].nbytes;
+
+		for (end = first + 1; end < Min(count, first + CS_FSST_MAX_BATCH) &&
+							  nbytes + strings[end].nbytes <= FSST_PIECE_NBYTES;)
+			nbytes += strings[end++].nbytes;
+		if (nbytes <= FSST_PIECE_NBYTES)
+			write_batch(encoder, strings + first, end - first, output, offsets + first + 1);
+		else
+			for (Size done = 0; done < nbytes; done += FSST_PIECE_NBYTES)
+				write_batch(
+					encoder,
+					&(CsSlice){strings[first].data + done, Min(nbytes - done, FSST_PIECE_NBYTES)},
+					1, output, offsets + end);
+		for (uint32 i = first + 1; i <= end; i++)
+			offsets[i] += output->offset - start - offsets[end];
 	}
+	cs_output_end_part(output, CS_ROLE_BYTES, start);
+	cs_output_part(output, CS_ROLE_SYMBOLS, cs_fsst_symbols(encoder), sizeof(CsSymbols));
+}
+
+static void
+write_plain(const CsSlice *strings, uint32 count, CsOutput *output)
+{
+	uint64 start = output->offset;
+
+	for (uint32 i = 0; i < count; i++)
+		cs_output_write(output, strings[i].data, strings[i].nbytes);
+	cs_output_end_part(output, CS_ROLE_BYTES, start);
 }
 
 CsEncoding
@@ -199,7 +240,6 @@ cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice,
 {
 	int64		  *offsets = palloc((count + 1) * sizeof(int64));
 	Position	   all = {strings, strings + count, 0};
-	uint64		   start = output->offset;
 	CsFsstEncoder *encoder = NULL;
 	CsEncoding	   encoding;
 
@@ -209,20 +249,10 @@ cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice,
 	encoding = choose_encoding(all, offsets[count], choice, &encoder);
 	if (encoding == CS_ENCODING_ZSTD)
 		write_zstd(all, offsets[count], output);
+	else if (encoding == CS_ENCODING_FSST)
+		write_fsst(encoder, strings, count, output, offsets);
 	else
-	{
-		for (uint32 i = 0; i < count; i++)
-		{
-			if (encoding == CS_ENCODING_FSST)
-				write_fsst(encoder, strings[i], output);
-			else
-				cs_output_write(output, strings[i].data, strings[i].nbytes);
-			offsets[i + 1] = output->offset - start;
-		}
-		cs_output_end_part(output, CS_ROLE_BYTES, start);
-	}
-	if (encoding == CS_ENCODING_FSST)
-		cs_output_part(output, CS_ROLE_SYMBOLS, cs_fsst_symbols(encoder), sizeof(CsSymbols));
+		write_plain(strings, count, output);
 	cs_ints_encode(offsets, count + 1, choice, CS_ROLE_OFFSETS, output);
 	return encoding;
 }

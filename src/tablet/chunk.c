@@ -256,7 +256,6 @@ encode_floats(CsChunkJob *job)
 			encode_stream(job, patches, CS_ROLE_RESIDUES);
 		job->record->encodings |= CS_ENCODING_ALP;
 		job->record->scale = alp.exponent;
-		job->record->factor = alp.factor;
 		write_integers(job, integers, &plan);
 	}
 	else

@@ -86,7 +86,7 @@ type_is_valid(const CsChunk *chunk)
 		case CS_KIND_FLOAT8:
 			return (encodings == 0 || encodings == CS_ENCODING_ALP) &&
 				   length == (record->kind == CS_KIND_FLOAT4 ? 4 : 8) &&
-				   record->factor <= record->scale && record->scale <= CS_ALP_MAX_EXPONENT;
+				   record->scale <= CS_ALP_MAX_EXPONENT;
 		case CS_KIND_NUMERIC:
 			return length == -1 && (is_list || encodings == CS_ENCODING_DECIMAL) &&
 				   record->scale <= CS_DECIMAL_MAX_SCALE;

@@ -58,8 +58,8 @@ typedef struct CsChunkRecord
 	uint16 encodings; /* other than those of integers */
 	uint8  kind;
 	char   align;
-	uint8  scale;		   /* of decimals, or ALP's exponent */
-	uint8  factor;		   /* ALP's */
+	uint8  scale; /* of decimals, or ALP's exponent */
+	uint8  reserved;
 	uint32 longest_nbytes; /* of the strings */
 } CsChunkRecord;
 
@@ -101,8 +101,7 @@ cs_chunk_has_strings(const CsChunk *chunk)
 static inline CsAlp
 cs_chunk_alp(const CsChunk *chunk)
 {
-	return (CsAlp){chunk->record->scale, chunk->record->factor,
-				   chunk->record->kind == CS_KIND_FLOAT4};
+	return (CsAlp){chunk->record->scale, chunk->record->kind == CS_KIND_FLOAT4};
 }
 
 /* The chunk's bounds as keys. */

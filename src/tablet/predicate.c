@@ -178,8 +178,7 @@ cs_match_alp_keys(CsPredicate *predicate, const CsChunk *chunk)
 
 	if (keys->keys != NULL)
 		return NULL;
-	if (!predicate->has_alp_keys || predicate->alp.exponent != alp.exponent ||
-		predicate->alp.factor != alp.factor)
+	if (!predicate->has_alp_keys || predicate->alp.exponent != alp.exponent)
 	{
 		predicate->alp_keys =
 			cs_keyset_range(first_alp_integer(alp, keys->min, true),

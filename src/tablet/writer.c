@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #define TILE_NROWS 64
+#define CACHE_LINE_NBYTES 64
 
 /* Automatic bloom filters may add this share to a tablet. */
 #define BLOOM_BUDGET 0.05
@@ -100,6 +101,7 @@ copy_value(Column *column, Datum value, Size *total_nbytes)
 	Size	header_nbytes = column->type.kind == CS_KIND_FIXED ? 0 : VARHDRSZ;
 	char   *copy = cs_arena_alloc(&column->arena, header_nbytes + slice.nbytes);
 
+	__builtin_prefetch(copy + 4 * CACHE_LINE_NBYTES, 1);
 	if (header_nbytes > 0)
 		SET_VARSIZE(copy, VARHDRSZ + slice.nbytes);
 	memcpy(copy + header_nbytes, slice.data, slice.nbytes);
@@ -121,6 +123,12 @@ cs_writer_add(CsWriter *writer, const Datum *values, const bool *isnull)
 	if (writer->nrows / TILE_NROWS == writer->ntiles)
 		add_tile(writer);
 	tile = writer->tiles[writer->nrows / TILE_NROWS];
+
+	/* Each row fetches its share of the next tile, which is no longer in any cache. */
+	for (Size i = place * CACHE_LINE_NBYTES;
+		 writer->nrows / TILE_NROWS + 1 < writer->ntiles && i < nchunks * sizeof(Strip);
+		 i += TILE_NROWS * CACHE_LINE_NBYTES)
+		__builtin_prefetch((char *) writer->tiles[writer->nrows / TILE_NROWS + 1] + i, 1);
 	for (int i = 0; i < nchunks; i++)
 	{
 		int nspare_bits = writer->columns[i].nspare_bits;
@@ -185,7 +193,7 @@ collect_column(CsWriter *writer, int chunk, const uint32 *order, uint32 nrows, i
 	{
 		const Strip *strip = &writer->tiles[row / TILE_NROWS][chunk];
 
-		for (int i = 0; row + 4 * TILE_NROWS < nrows && i < sizeof(Strip); i += 64)
+		for (int i = 0; row + 4 * TILE_NROWS < nrows && i < sizeof(Strip); i += CACHE_LINE_NBYTES)
 			__builtin_prefetch((const char *) &writer->tiles[row / TILE_NROWS + 4][chunk] + i);
 		memcpy(lanes + row, strip->lanes, sizeof(strip->lanes));
 		nulls[row / 64] =

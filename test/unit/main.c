@@ -12,12 +12,12 @@
 #include "encoding/simd.h"
 #include "unit.h"
 
-int			nrounds;
+int nrounds;
 
 static uint64 seed;
-static int64 random_state;
-static int	ntests;
-static int	nfailed;
+static int64  random_state;
+static int	  ntests;
+static int	  nfailed;
 
 uint64
 random_bits(void)
@@ -32,11 +32,11 @@ random_below(uint64 limit)
 }
 
 void
-run_test(const char *name, void (*test) (void *), void *argument)
+run_test(const char *name, void (*test)(void *), void *argument)
 {
 	for (int avx2 = 0; avx2 <= 1; avx2++)
 	{
-		bool		passed;
+		bool passed;
 
 		cs_simd_choose(avx2);
 		if (avx2 && !cs_simd_avx2)
@@ -44,7 +44,8 @@ run_test(const char *name, void (*test) (void *), void *argument)
 		random_state = XXH3_64bits_withSeed(name, strlen(name), seed * 2 + avx2);
 		passed = attempt(test, argument) == 0;
 		nfailed += !passed;
-		printf("%sok %d - %s (%s)\n", passed ? "" : "not ", ++ntests, name, avx2 ? "AVX2" : "portable");
+		printf("%sok %d - %s (%s)\n", passed ? "" : "not ", ++ntests, name,
+			   avx2 ? "AVX2" : "portable");
 		if (!passed)
 			printf("#%s\n", last_error);
 		fflush(stdout);

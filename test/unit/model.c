@@ -13,7 +13,7 @@
 static void
 append_bytes(void *argument, const void *bytes, Size nbytes)
 {
-	Stored	   *stored = argument;
+	Stored *stored = argument;
 
 	if (stored->source.nbytes + nbytes > stored->capacity)
 	{
@@ -27,7 +27,7 @@ append_bytes(void *argument, const void *bytes, Size nbytes)
 static void
 read_bytes(CsSource *source, uint64 offset, Size nbytes, void *destination)
 {
-	Stored	   *stored = (Stored *) source;
+	Stored *stored = (Stored *) source;
 
 	expect(offset <= source->nbytes && nbytes <= source->nbytes - offset);
 	if (stored->nreads_left > 0 && --stored->nreads_left == 0)
@@ -42,9 +42,9 @@ read_bytes(CsSource *source, uint64 offset, Size nbytes, void *destination)
 Stored *
 store_rows(CsWriter *writer, const uint32 *order, uint32 nrows)
 {
-	Stored	   *stored = palloc0(sizeof(Stored));
+	Stored *stored = palloc0(sizeof(Stored));
 
-	stored->source = (CsSource) {.table_name = "sample", .tablet_id = 7, .read = read_bytes};
+	stored->source = (CsSource){.table_name = "sample", .tablet_id = 7, .read = read_bytes};
 	stored->bytes = palloc(0);
 	cs_writer_encode(writer, order, nrows, append_bytes, stored);
 	stored->tablet = cs_tablet_open(&stored->source, CurrentMemoryContext);
@@ -54,8 +54,8 @@ store_rows(CsWriter *writer, const uint32 *order, uint32 nrows)
 Stored *
 store_sample(const Sample *sample, CsChunkOptions options)
 {
-	CsWriter   *writer = cs_writer_create(&sample->type, 1);
-	Stored	   *stored;
+	CsWriter *writer = cs_writer_create(&sample->type, 1);
+	Stored	 *stored;
 
 	cs_writer_set_options(writer, 0, options);
 	for (uint32 i = 0; i < sample->nrows; i++)
@@ -68,7 +68,7 @@ store_sample(const Sample *sample, CsChunkOptions options)
 CsCursor *
 open_cursor(Stored *stored, int chunk)
 {
-	CsCursor   *cursor = cs_cursor_create(CurrentMemoryContext);
+	CsCursor *cursor = cs_cursor_create(CurrentMemoryContext);
 
 	cs_cursor_open(cursor, stored->tablet, &stored->source, chunk);
 	return cursor;
@@ -81,14 +81,16 @@ open_cursor(Stored *stored, int chunk)
 static void
 spell_numeric(Datum value, int *places)
 {
-	CsSlice		slice = cs_slice_of(numeric_type, value);
-	uint16		words[NUMERIC_NPLACES];
-	int			weight;
+	CsSlice slice = cs_slice_of(numeric_type, value);
+	uint16	words[NUMERIC_NPLACES];
+	int		weight;
 
 	memcpy(words, slice.data, slice.nbytes);
 	memset(places, 0, NUMERIC_NPLACES * sizeof(int));
-	places[0] = words[0] == NUMERIC_NAN_HEADER ? 2 : words[0] == NUMERIC_INFINITY_HEADER ? 1 :
-		words[0] == NUMERIC_MINUS_INFINITY_HEADER ? -1 : 0;
+	places[0] = words[0] == NUMERIC_NAN_HEADER			  ? 2 :
+				words[0] == NUMERIC_INFINITY_HEADER		  ? 1 :
+				words[0] == NUMERIC_MINUS_INFINITY_HEADER ? -1 :
+															0;
 	weight = (words[0] & 0x3F) - (words[0] & 0x40);
 	for (int i = 1; i < slice.nbytes / 2; i++)
 		places[NUMERIC_NPLACES / 2 - weight + i] = words[0] & 0x2000 ? -words[i] : words[i];
@@ -103,8 +105,8 @@ as_constant(CsType type, Datum value)
 int
 compare_values(CsType type, Datum a, Datum b)
 {
-	CsSlice		x;
-	CsSlice		y;
+	CsSlice x;
+	CsSlice y;
 
 	if (type.kind == CS_KIND_INT)
 		return ORDER((int64) a, (int64) b);
@@ -116,9 +118,9 @@ compare_values(CsType type, Datum a, Datum b)
 	}
 	if (type.kind == CS_KIND_NUMERIC)
 	{
-		int			first[NUMERIC_NPLACES];
-		int			second[NUMERIC_NPLACES];
-		int			i = 0;
+		int first[NUMERIC_NPLACES];
+		int second[NUMERIC_NPLACES];
+		int i = 0;
 
 		spell_numeric(a, first);
 		spell_numeric(b, second);
@@ -145,7 +147,7 @@ same_bits(CsType type, Datum a, Datum b)
 	if (type.length > 0 && type.kind != CS_KIND_FIXED)
 		return a == b;
 	return a % MAXIMUM_ALIGNOF == 0 && (type.length > 0 || VARATT_IS_4B_U(DatumGetPointer(a))) &&
-		cs_slice_equal(cs_slice_of(type, a), cs_slice_of(type, b));
+		   cs_slice_equal(cs_slice_of(type, a), cs_slice_of(type, b));
 }
 
 /* The result lasts until the next call. */
@@ -162,18 +164,20 @@ lane_value(const CsVector *vector, int lane)
 		return value;
 	}
 	if (vector->form == CS_FORM_DECIMAL)
-		return cs_decimal_to_numeric((int64) vector->values[lane], vector->scale,
-									 vector->dscales != NULL ? vector->dscales[lane] : vector->scale, &arena);
+		return cs_decimal_to_numeric(
+			(int64) vector->values[lane], vector->scale,
+			vector->dscales != NULL ? vector->dscales[lane] : vector->scale, &arena);
 	return vector->values[lane];
 }
 
 static void
-expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const uint16 *rows, int count)
+expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const uint16 *rows,
+			  int count)
 {
-	Datum		entries[CS_VECTOR_NROWS];
-	int64		min = PG_INT64_MAX;
-	int64		max = PG_INT64_MIN;
-	int			nnulls = 0;
+	Datum entries[CS_VECTOR_NROWS];
+	int64 min = PG_INT64_MAX;
+	int64 max = PG_INT64_MIN;
+	int	  nnulls = 0;
 
 	if (vector->form == CS_FORM_DICT)
 	{
@@ -183,28 +187,33 @@ expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const 
 	}
 	for (int i = 0; i < count; i++)
 	{
-		uint32		row = first + (rows != NULL ? rows[i] : i);
-		int64		lane = vector->form == CS_FORM_DICT ? vector->codes[i] : vector->values[i];
+		uint32 row = first + (rows != NULL ? rows[i] : i);
+		int64  lane = vector->form == CS_FORM_DICT ? vector->codes[i] : vector->values[i];
 
 		expect(sample->nulls[row] == (vector->nulls != NULL && cs_mask_test(vector->nulls, i)));
 		nnulls += sample->nulls[row];
 		if (sample->nulls[row])
 			continue;
-		expect(same_bits(sample->type, vector->form == CS_FORM_DICT ? entries[i] : lane_value(vector, i), sample->values[row]));
+		expect(same_bits(sample->type,
+						 vector->form == CS_FORM_DICT ? entries[i] : lane_value(vector, i),
+						 sample->values[row]));
 		min = Min(min, lane);
 		max = Max(max, lane);
 	}
-	expect(vector->nulls != NULL ? nnulls > 0 && cs_mask_count(vector->nulls) == nnulls : nnulls == 0);
-	expect(vector->has_bounds == (vector->form != CS_FORM_DATUM || sample->type.kind == CS_KIND_INT));
+	expect(vector->nulls != NULL ? nnulls > 0 && cs_mask_count(vector->nulls) == nnulls :
+								   nnulls == 0);
+	expect(vector->has_bounds ==
+		   (vector->form != CS_FORM_DATUM || sample->type.kind == CS_KIND_INT));
 	if (vector->has_bounds && min <= max)
-		expect(rows == NULL ? vector->min == min && vector->max == max : vector->min <= min && max <= vector->max);
+		expect(rows == NULL ? vector->min == min && vector->max == max :
+							  vector->min <= min && max <= vector->max);
 }
 
 static void
 expect_row(CsCursor *cursor, const Sample *sample, uint32 row)
 {
-	bool		isnull;
-	Datum		value = cs_cursor_fetch(cursor, row, &isnull);
+	bool  isnull;
+	Datum value = cs_cursor_fetch(cursor, row, &isnull);
 
 	expect(isnull == sample->nulls[row]);
 	expect(isnull || same_bits(sample->type, value, sample->values[row]));
@@ -213,10 +222,10 @@ expect_row(CsCursor *cursor, const Sample *sample, uint32 row)
 static void
 expect_summary(const CsSummary *summary, const Sample *sample)
 {
-	CsVector	bounds = {.form = summary->form, .values = &summary->min, .scale = summary->scale};
-	bool		found[2] = {false, false};
-	uint32		nnulls = 0;
-	int128		sum = 0;
+	CsVector bounds = {.form = summary->form, .values = &summary->min, .scale = summary->scale};
+	bool	 found[2] = {false, false};
+	uint32	 nnulls = 0;
+	int128	 sum = 0;
 
 	for (uint32 row = 0; row < sample->nrows; row++)
 	{
@@ -224,16 +233,17 @@ expect_summary(const CsSummary *summary, const Sample *sample)
 		sum += sample->nulls[row] ? 0 : (int64) sample->values[row];
 		for (int i = 0; i < 2 && summary->has_bounds && !sample->nulls[row]; i++)
 		{
-			int			order = compare_values(sample->type, as_constant(sample->type, sample->values[row]),
-											   as_constant(sample->type, lane_value(&bounds, i)));
+			int order = compare_values(sample->type, as_constant(sample->type, sample->values[row]),
+									   as_constant(sample->type, lane_value(&bounds, i)));
 
 			expect(i == 0 ? order >= 0 : order <= 0);
-			found[i] |= summary->form == CS_FORM_DECIMAL ? order == 0 : sample->values[row] == bounds.values[i];
+			found[i] |= summary->form == CS_FORM_DECIMAL ? order == 0 :
+														   sample->values[row] == bounds.values[i];
 		}
 	}
 	expect(summary->nnulls == nnulls);
-	expect(summary->has_bounds == (nnulls < sample->nrows &&
-								   (sample->type.kind <= CS_KIND_FLOAT8 || summary->form == CS_FORM_DECIMAL)));
+	expect(summary->has_bounds == (nnulls < sample->nrows && (sample->type.kind <= CS_KIND_FLOAT8 ||
+															  summary->form == CS_FORM_DECIMAL)));
 	expect(!summary->has_bounds || (found[0] && found[1]));
 	expect(sample->type.kind != CS_KIND_INT || (summary->has_sum && summary->sum == sum));
 }
@@ -253,18 +263,19 @@ expect_sample(CsCursor *cursor, Stored *stored, int chunk, const Sample *sample)
 	}
 	for (uint32 first = 0; first < sample->nrows; first += CS_VECTOR_NROWS)
 	{
-		int			count = Min(sample->nrows - first, CS_VECTOR_NROWS);
+		int				count = Min(sample->nrows - first, CS_VECTOR_NROWS);
 		const CsVector *vector;
 
 		for (int rarity = 2048; rarity > 0; rarity /= 4)
 		{
-			uint16		rows[CS_VECTOR_NROWS];
-			int			nrows = 0;
+			uint16 rows[CS_VECTOR_NROWS];
+			int	   nrows = 0;
 
 			for (int i = 0; i < count; i++)
 				if (random_below(rarity) == 0)
 					rows[nrows++] = i;
-			expect_vector(cs_cursor_read(cursor, first / CS_VECTOR_NROWS, rows, nrows), sample, first, rows, nrows);
+			expect_vector(cs_cursor_read(cursor, first / CS_VECTOR_NROWS, rows, nrows), sample,
+						  first, rows, nrows);
 		}
 		vector = cs_cursor_read(cursor, first / CS_VECTOR_NROWS, NULL, 0);
 		expect(vector->form == summary->form);

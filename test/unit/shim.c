@@ -18,34 +18,35 @@
 
 typedef struct Context
 {
-	dlist_node	sibling;
-	dlist_head	children;
-	dlist_head	allocations;
+	dlist_node sibling;
+	dlist_head children;
+	dlist_head allocations;
 } Context;
 
 typedef struct Allocation
 {
-	dlist_node	node;
+	dlist_node	  node;
 	MemoryContext context;
-	Size		nbytes;
+	Size		  nbytes;
 } Allocation;
 
-MemoryContext CurrentMemoryContext;
+MemoryContext		  CurrentMemoryContext;
 volatile sig_atomic_t InterruptPending;
-char		last_error[1024];
+char				  last_error[1024];
 
 static jmp_buf *handler;
-static int	last_sqlstate;
-static int	nallocations_left;
+static int		last_sqlstate;
+static int		nallocations_left;
 
 MemoryContext
-AllocSetContextCreateInternal(MemoryContext parent, const char *name, Size minContextSize, Size initBlockSize, Size maxBlockSize)
+AllocSetContextCreateInternal(MemoryContext parent, const char *name, Size minContextSize,
+							  Size initBlockSize, Size maxBlockSize)
 {
-	Context    *context = malloc(sizeof(Context));
+	Context *context = malloc(sizeof(Context));
 
 	dlist_init(&context->children);
 	dlist_init(&context->allocations);
-	context->sibling = (dlist_node) {&context->sibling, &context->sibling};
+	context->sibling = (dlist_node){&context->sibling, &context->sibling};
 	if (parent != NULL)
 		dlist_push_head(&((Context *) parent)->children, &context->sibling);
 	return (MemoryContext) context;
@@ -54,7 +55,7 @@ AllocSetContextCreateInternal(MemoryContext parent, const char *name, Size minCo
 void
 MemoryContextReset(MemoryContext context)
 {
-	Context    *self = (Context *) context;
+	Context *self = (Context *) context;
 
 	while (!dlist_is_empty(&self->children))
 		MemoryContextDelete((MemoryContext) dlist_head_node(&self->children));
@@ -129,15 +130,17 @@ void *
 repalloc(void *pointer, Size size)
 {
 	Allocation *old = (Allocation *) pointer - 1;
-	void	   *result = memcpy(MemoryContextAllocHuge(old->context, size), pointer, Min(size, old->nbytes));
+	void	   *result =
+		memcpy(MemoryContextAllocHuge(old->context, size), pointer, Min(size, old->nbytes));
 
 	pfree(pointer);
 	return result;
 }
 
 #define FORMAT_INTO(buffer, nbytes, format) \
-	do { \
-		va_list		arguments; \
+	do \
+	{ \
+		va_list arguments; \
 		va_start(arguments, format); \
 		vsnprintf(buffer, nbytes, format, arguments); \
 		va_end(arguments); \
@@ -146,7 +149,7 @@ repalloc(void *pointer, Size size)
 char *
 psprintf(const char *fmt, ...)
 {
-	char	   *result = palloc(sizeof(last_error));
+	char *result = palloc(sizeof(last_error));
 
 	FORMAT_INTO(result, sizeof(last_error), fmt);
 	return result;
@@ -183,7 +186,7 @@ errcode(int sqlerrcode)
 #define DEFINE_ERROR_TEXT(name) \
 	int name(const char *fmt, ...) \
 	{ \
-		Size		length = strlcat(last_error, " ", sizeof(last_error)); \
+		Size length = strlcat(last_error, " ", sizeof(last_error)); \
 		FORMAT_INTO(last_error + length, sizeof(last_error) - length, fmt); \
 		return 0; \
 	}
@@ -211,19 +214,20 @@ void
 #if PG_VERSION_NUM >= 160000
 ExceptionalCondition(const char *conditionName, const char *fileName, int lineNumber)
 #else
-ExceptionalCondition(const char *conditionName, const char *errorType, const char *fileName, int lineNumber)
+ExceptionalCondition(const char *conditionName, const char *errorType, const char *fileName,
+					 int lineNumber)
 #endif
 {
 	elog(ERROR, "%s:%d: assertion %s", fileName, lineNumber, conditionName);
 }
 
 int
-attempt(void (*function) (void *), void *argument)
+attempt(void (*function)(void *), void *argument)
 {
 	MemoryContext context = AllocSetContextCreate(NULL, "attempt", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext volatile caller = MemoryContextSwitchTo(context);
-	jmp_buf    *outer = handler;
-	jmp_buf		here;
+	jmp_buf *outer = handler;
+	jmp_buf	 here;
 
 	handler = &here;
 	if (setjmp(here) == 0)

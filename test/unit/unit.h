@@ -11,24 +11,25 @@
 /* shim.c: stands in for the server. */
 
 /* Run a function in a memory context of its own.  Returns the SQLSTATE that it raised, or zero. */
-extern int	attempt(void (*function) (void *), void *argument);
+extern int	attempt(void (*function)(void *), void *argument);
 extern char last_error[1024];
 
 /* Make the nth allocation from now raise an error; zero for none. */
 extern void fail_allocation(int nth);
 
 #define expect(condition) \
-	do { \
+	do \
+	{ \
 		if (!(condition)) \
 			elog(ERROR, "%s:%d: %s", __FILE__, __LINE__, #condition); \
 	} while (0)
 
 /* main.c */
 
-extern int	nrounds;
+extern int nrounds;
 
 /* Run a test with each variant of the kernels, and print its TAP line. */
-extern void run_test(const char *name, void (*test) (void *), void *argument);
+extern void run_test(const char *name, void (*test)(void *), void *argument);
 
 extern uint64 random_bits(void);
 extern uint64 random_below(uint64 limit);
@@ -37,10 +38,10 @@ extern uint64 random_below(uint64 limit);
 
 typedef struct Sample
 {
-	CsType		type;
-	uint32		nrows;
-	Datum	   *values;
-	bool	   *nulls;
+	CsType type;
+	uint32 nrows;
+	Datum *values;
+	bool  *nulls;
 } Sample;
 
 typedef struct NamedType
@@ -51,10 +52,10 @@ typedef struct NamedType
 
 #define NTYPES 11
 extern const NamedType all_types[NTYPES];
-extern const CsType int8_type;
-extern const CsType float8_type;
-extern const CsType numeric_type;
-extern const CsType text_type;
+extern const CsType	   int8_type;
+extern const CsType	   float8_type;
+extern const CsType	   numeric_type;
+extern const CsType	   text_type;
 
 extern Datum make_bytes(const char *data, Size nbytes);
 extern Datum make_numeric(int128 value, int scale);
@@ -67,7 +68,7 @@ extern Datum make_special_numeric(uint16 header);
 extern Sample make_sample(CsType type, uint32 nrows);
 
 /* Of a random length, shape and pattern of nulls. */
-extern Sample random_sample(CsType type);
+extern Sample		  random_sample(CsType type);
 extern CsChunkOptions random_options(void);
 
 /* model.c */
@@ -75,22 +76,22 @@ extern CsChunkOptions random_options(void);
 /* A tablet in memory. */
 typedef struct Stored
 {
-	CsSource	source;
-	char	   *bytes;
-	Size		capacity;
-	uint64		nread;			/* bytes that have been asked for */
-	int			nreads_left;	/* before one fails, if not zero */
-	CsTablet   *tablet;
+	CsSource  source;
+	char	 *bytes;
+	Size	  capacity;
+	uint64	  nread;	   /* bytes that have been asked for */
+	int		  nreads_left; /* before one fails, if not zero */
+	CsTablet *tablet;
 } Stored;
 
-extern Stored *store_rows(CsWriter *writer, const uint32 *order, uint32 nrows);
-extern Stored *store_sample(const Sample *sample, CsChunkOptions options);
+extern Stored	*store_rows(CsWriter *writer, const uint32 *order, uint32 nrows);
+extern Stored	*store_sample(const Sample *sample, CsChunkOptions options);
 extern CsCursor *open_cursor(Stored *stored, int chunk);
 
 /* Order values the slow and plain way.  Floats are compared as float8s. */
-extern int	compare_values(CsType type, Datum a, Datum b);
+extern int	 compare_values(CsType type, Datum a, Datum b);
 extern Datum as_constant(CsType type, Datum value);
-extern bool same_bits(CsType type, Datum a, Datum b);
+extern bool	 same_bits(CsType type, Datum a, Datum b);
 
 /* One lane of a vector of any form, as a Datum. */
 extern Datum lane_value(const CsVector *vector, int lane);
