@@ -133,6 +133,8 @@ stage_postgres() {
 		[[ $name == PG_* ]] || unset "$name"
 	done
 	export PATH=$bindir:$PATH
+	# The servers' owner may be unable to read the original of a PostgreSQL that has its own libpq.
+	[[ ! -f $bindir/../lib/libpq.so ]] || export LD_LIBRARY_PATH=$bindir/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 remove_stage() {
