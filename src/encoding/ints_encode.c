@@ -12,8 +12,9 @@
 StaticAssertDecl(sizeof(CsBlock) == 24, "CsBlock is on disk");
 
 /* Handicaps, as the bytes that could be read in the extra time. */
-#define PLACE_HANDICAP_NBYTES 1
-#define MAX_RUNS_HANDICAP_NBYTES 192
+#define EXCEPTION_HANDICAP_NBYTES 2
+#define RUN_HANDICAP_NBYTES 4
+#define MAX_RUNS_HANDICAP_NBYTES 512
 #define DELTA_HANDICAP_NBYTES 384
 
 typedef struct BlockStats
@@ -138,10 +139,10 @@ cost(const CsBlock *block, int count, CsEncodingChoice choice)
 	if (choice.forced & block->encoding)
 		return 0;
 	if (block->encoding == CS_ENCODING_RUNS)
-		return nbytes + Min(block->nplaces * PLACE_HANDICAP_NBYTES * 4, MAX_RUNS_HANDICAP_NBYTES);
+		return nbytes + Min(block->nplaces * RUN_HANDICAP_NBYTES, MAX_RUNS_HANDICAP_NBYTES);
 	if (block->encoding == CS_ENCODING_DELTA)
 		return nbytes + DELTA_HANDICAP_NBYTES;
-	return nbytes + block->nplaces * PLACE_HANDICAP_NBYTES;
+	return nbytes + block->nplaces * EXCEPTION_HANDICAP_NBYTES;
 }
 
 static void

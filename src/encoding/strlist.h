@@ -40,7 +40,7 @@ typedef struct CsStrReader
 	char	   *frame;
 
 	/* Once jumping about has cost as much, the whole list is brought in. */
-	uint64		jumped_nbytes;
+	uint64		jumped_nbytes; /* decompressed out of order */
 	bool		is_resident;
 	const char *resident_bytes;
 	char	   *resident_offsets;

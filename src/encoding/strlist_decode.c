@@ -200,11 +200,10 @@ build_datum(CsStrReader *reader, int64 start, int64 end, CsArena *arena)
 static inline bool
 has_jumped_enough(const CsStrReader *reader)
 {
-	/* The first read is always a jump. */
-	uint64 njumps = reader->bytes.njumps;
+	uint64 spent_nbytes = (uint64) reader->bytes.njumps * JUMP_NBYTES + reader->jumped_nbytes;
 
-	return njumps > 2 && njumps * JUMP_NBYTES + reader->jumped_nbytes >=
-							 list_nbytes(reader) + reader->count * sizeof(int64);
+	/* A lookup's own jump or two are free. */
+	return spent_nbytes > 2 * JUMP_NBYTES + list_nbytes(reader) + reader->count * sizeof(int64);
 }
 
 void

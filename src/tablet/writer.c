@@ -50,9 +50,9 @@ struct CsWriter
 CsWriter *
 cs_writer_create(const CsType *types, int nchunks)
 {
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "columnstore writer",
-												  ALLOCSET_START_SMALL_SIZES);
-	CsWriter	 *writer =
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnstore writer", ALLOCSET_SMALL_SIZES);
+	CsWriter *writer =
 		MemoryContextAllocZero(context, offsetof(CsWriter, columns) + nchunks * sizeof(Column));
 
 	writer->context = context;
