@@ -11,24 +11,14 @@ die() {
 	exit 1
 }
 
-# The release that pg_config names if it is new enough, or else the distribution's own.
-debian_postgres_release() {
-	local release
-	release=$(pg_config --version 2>/dev/null | grep -oP '^PostgreSQL \K\d+') || true
-	if ((${release:-0} < 15)); then
-		"$root/scripts/install-packages" postgresql-client >&2 || return 1
-		release=$(dpkg-query -W -f '${Version}' postgresql-client | grep -oP '^\d+')
-	fi
-	echo "$release"
-}
-
 # need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.
 # shellcheck disable=SC2120
 need_packages() {
 	local release postgres=()
 	if [[ $PG_CONFIG == pg_config ]] && command -v dpkg-query >/dev/null &&
 		[[ $(command -v pg_config || echo /usr/bin/) =~ ^(/usr)?/bin/ ]]; then
-		release=$(debian_postgres_release)
+		release=$(pg_config --version 2>/dev/null | grep -oP '^PostgreSQL \K\d+') || true
+		((${release:-0} >= 15)) || release=N
 		postgres=("postgresql-$release" "postgresql-server-dev-$release")
 	fi
 	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev "${postgres[@]}" "$@"

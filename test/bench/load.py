@@ -4,29 +4,20 @@ The server must be on this machine, because memory is read from /proc.
 """
 
 import argparse
-import re
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from engines import Postgres, add_workload_arguments, open_workload
-from measure import METHODS, timed, verdict
+from measure import METHODS, private_bytes, timed, verdict, with_peak
 
 MAX_PRIVATE_MB = 500
 
 
 def load(engine: Postgres) -> tuple[float, float]:
     """Seconds and megabytes."""
-    status = Path(f"/proc/{engine.con.info.backend_pid}/status")
-    peak_kb = 0
+    backend = engine.con.info.backend_pid
     engine.run("CHECKPOINT")
-    with ThreadPoolExecutor() as pool:
-        loading = pool.submit(timed, engine.load)
-        while not loading.done():
-            peak_kb = max(peak_kb, int(re.findall(r"RssAnon:\s*(\d+)", status.read_text())[0]))
-            time.sleep(0.02)
-    return loading.result()[0], peak_kb * 1024 / 1e6
+    (seconds, _), peak = with_peak(lambda: timed(engine.load), lambda: private_bytes(backend))
+    return seconds, peak / 1e6
 
 
 def main() -> int:

@@ -1,10 +1,13 @@
 """What the benchmarks share: a schema on the server that PG* names, pgbench, and timing."""
 
+import contextlib
 import os
 import re
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -18,6 +21,26 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def private_bytes(backend: int) -> int:
+    """The resident private memory of a backend on this machine, and of its parallel workers."""
+    kilobytes = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):  # it may have just ended
+            if process.name == str(backend) or b"worker for PID %d " % backend in (process / "cmdline").read_bytes():
+                kilobytes += int(re.findall(r"RssAnon:\s*(\d+)", (process / "status").read_text())[0])
+    return kilobytes * 1024
+
+
+def with_peak(work: Callable[[], Any], gauge: Callable[[], int]) -> tuple[Any, int]:
+    """The result of some work, and the highest reading of a gauge while it ran."""
+    with ThreadPoolExecutor() as pool:
+        future, peak = pool.submit(work), gauge()
+        while not future.done():
+            peak = max(peak, gauge())
+            time.sleep(0.02)
+        return future.result(), peak
 
 
 def verdict(ratio: float, goal: float, at_most: bool = False) -> tuple[str, bool]:
@@ -86,5 +109,7 @@ class Schema:
     def rate(self, script: str, seconds: int, *options: str) -> float:
         """Runs of a pgbench script per second, from two clients; an empty script is the standard workload."""
         source = ["--file=-"] if script else []
-        output = self.pgbench("-n", "-Mprepared", "-c2", "-j1", f"-T{seconds}", *source, *options, script=script + ";\n")
+        output = self.pgbench(
+            "-n", "-Mprepared", "-c2", "-j1", f"-T{seconds}", *source, *options, script=script + ";\n"
+        )
         return float(re.findall(r"^tps = ([\d.]+)", output, re.MULTILINE)[0])
