@@ -1,6 +1,6 @@
 /*
  * bitpack.c
- *		Pack and unpack integers of any width.
+ *		Pack, unpack and filter integers of any width.
  *
  * Every group of eight values has the same byte offsets and shifts, so they
  * are worked out once for a call.  Each lane of a register is loaded with the
@@ -182,4 +182,57 @@ bool
 cs_bitunpack_narrow(const char *packed, int nvalues, const CsFrame *frame, uint32 *values)
 {
 	return unpack_narrow(packed, nvalues, frame, values);
+}
+
+/*
+ * A lane's two values are left either side of its middle, and the bounds are
+ * shifted to match.  Moving min to the least integer leaves one comparison.
+ */
+static pg_attribute_always_inline void
+filter_pairs(const char *all, int nwords, Size width, uint64 min, uint64 max, uint64 flip,
+			 uint64 *words, const int per_load)
+{
+	const uint64	 both = (UINT64CONST(1) << 32) + (UINT64CONST(1) << (32 - width));
+	const uint64	 mask = both * ((UINT64CONST(1) << width) - 1);
+	const CsUint64x4 shifts = {SHIFT(0), SHIFT(2), SHIFT(4), SHIFT(6)};
+	const CsUint64x4 spread = (CsUint64x4){32, 32, 32, 32} - width;
+	const CsInt32x8	 bias = PG_INT32_MIN - (CsInt32x8) ((CsUint64x4){min, min, min, min} * both);
+	const CsInt32x8	 top = (CsInt32x8) ((CsUint64x4){max, max, max, max} * both) + bias;
+
+	for (int word = 0; word < nwords; word++)
+	{
+		const char *packed = all + word * width * 8;
+		CsUint32x8	outside[2] = {0};
+
+		if (words[word] == 0)
+			continue;
+#pragma GCC unroll 8
+		for (int group = 0; group < 8; group++, packed += width)
+		{
+			CsUint64x4 pairs =
+				(CsUint64x4){LOAD(0), LOAD(2), LOAD(4), LOAD(6)} >> shifts << spread & mask;
+
+			outside[group / 4] |= (CsUint32x8) ((CsInt32x8) pairs + bias > top) &
+								  (CsUint32x8){1, 2, 4, 8, 16, 32, 64, 128} << group % 4 * 8;
+		}
+		words[word] &= cs_join_lane_bits(&outside[0], &outside[1]) ^ flip;
+	}
+}
+
+CS_KERNEL(void, filter, (const char *packed, int nwords, int width, uint32 min, uint32 max, uint64 flip, uint64 *words),
+		  (packed, nwords, width, min, max, flip, words))
+{
+	if (width <= MAX_OCTET_WIDTH)
+		filter_pairs(packed, nwords, width, min, max, flip, words, 8);
+	else if (width <= MAX_QUAD_WIDTH)
+		filter_pairs(packed, nwords, width, min, max, flip, words, 4);
+	else
+		filter_pairs(packed, nwords, width, min, max, flip, words, 2);
+}
+
+void
+cs_bitpack_filter(const char *packed, int nwords, int width, uint32 min, uint32 max, bool negated,
+				  uint64 *words)
+{
+	filter(packed, nwords, width, min, max, negated ? 0 : PG_UINT64_MAX, words);
 }

@@ -54,4 +54,11 @@ extern bool cs_bitunpack(const char *packed, int nvalues, const CsFrame *frame, 
 extern bool cs_bitunpack_narrow(const char *packed, int nvalues, const CsFrame *frame,
 								uint32 *values);
 
+/*
+ * Clear the bits of the values that are not from min to max, or if negated of
+ * those that are.  For whole words, and a width up to CS_BITPACK_MAX_NARROW_WIDTH.
+ */
+extern void cs_bitpack_filter(const char *packed, int nwords, int width, uint32 min, uint32 max,
+							  bool negated, uint64 *words);
+
 #endif

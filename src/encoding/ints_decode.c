@@ -550,25 +550,30 @@ filter_kept(CsIntReader *reader, Block *block, const CsKeySet *set, CsMask *rows
 	}
 }
 
-/* Compare 32 bits at a time.  Returns false for a list that would have to be translated. */
+/* Compare 32 bits at a time, where that can be done.  set lies within the block's bounds. */
 static bool
-filter_packed(CsIntReader *reader, const Block *block, CsKeySet set, CsMask *rows)
+filter_packed(CsIntReader *reader, const Block *block, const CsKeySet *set, CsMask *rows)
 {
-	uint32	values[CS_VECTOR_NROWS] pg_attribute_aligned(32);
-	CsFrame frame = block->frame;
+	const CsFrame *frame = &block->frame;
+	uint32		   values[CS_VECTOR_NROWS] pg_attribute_aligned(32);
 
-	if (set.keys == NULL)
+	if (set->keys == NULL && block->count % 64 == 0)
 	{
-		uint64 low = (uint64) set.min - frame.base;
+		uint64 above = (uint64) set->min - frame->base;
+		uint64 min = above / frame->step + (above % frame->step != 0);
+		uint64 max = ((uint64) set->max - frame->base) / frame->step;
 
-		set.max = ((uint64) set.max - frame.base) / frame.step;
-		set.min = low / frame.step + (low % frame.step != 0);
-		frame.base = 0;
+		if (min <= max)
+			cs_bitpack_filter(load_packed(reader, block), block->count / 64, frame->width, min, max,
+							  set->negated, rows->words);
+		else if (!set->negated)
+			cs_mask_clear(rows);
+		return true;
 	}
-	else if (frame.step != 1 || block->head.min < 0 || block->head.max > PG_UINT32_MAX)
+	if (frame->step != 1 || block->head.min < 0 || block->head.max > PG_UINT32_MAX)
 		return false;
-	check(reader, cs_bitunpack_narrow(load_packed(reader, block), block->count, &frame, values));
-	cs_keyset_filter_narrow(&set, values, block->count, rows);
+	check(reader, cs_bitunpack_narrow(load_packed(reader, block), block->count, frame, values));
+	cs_keyset_filter_narrow(set, values, block->count, rows);
 	return true;
 }
 
@@ -592,7 +597,7 @@ cs_ints_filter(CsIntReader *reader, uint32 blockno, const CsKeySet *set, CsMask 
 		filter_bits(reader, &block, &narrow, rows);
 	else if (block.head.encoding == CS_ENCODING_RUNS || block.head.encoding == CS_ENCODING_SPARSE)
 		filter_kept(reader, &block, &narrow, rows);
-	else if (!unpacks_narrow(&block) || !filter_packed(reader, &block, narrow, rows))
+	else if (!unpacks_narrow(&block) || !filter_packed(reader, &block, &narrow, rows))
 	{
 		decode_block(reader, &block, values);
 		cs_keyset_filter(&narrow, values, block.count, rows);

@@ -15,7 +15,7 @@ StaticAssertDecl(sizeof(CsBlock) == 24, "CsBlock is on disk");
 #define EXCEPTION_HANDICAP_NBYTES 2
 #define RUN_HANDICAP_NBYTES 4
 #define MAX_RUNS_HANDICAP_NBYTES 512
-#define DELTA_HANDICAP_NBYTES 384
+#define DELTA_HANDICAP_NBYTES 512
 
 typedef struct BlockStats
 {

@@ -124,7 +124,6 @@ outside_narrow(const uint32 *values, int32 min, int32 max)
 	const CsUint32x8 lane_bits = {1, 2, 4, 8, 16, 32, 64, 128};
 	CsUint32x8		 low = {0};
 	CsUint32x8		 high = {0};
-	CsUint64x4		 bits;
 
 	for (int i = 0; i < 32; i += 8)
 	{
@@ -133,9 +132,7 @@ outside_narrow(const uint32 *values, int32 min, int32 max)
 		high |= (CsUint32x8) (*(const CsInt32x8 *) (values + i + 32) + bias > max + bias) &
 				lane_bits << i;
 	}
-	bits = (((CsUint64x4) low | (CsUint64x4) low << 32) >> 32) |
-		   (((CsUint64x4) high | (CsUint64x4) high >> 32) << 32);
-	return bits[0] | bits[1] | bits[2] | bits[3];
+	return cs_join_lane_bits(&low, &high);
 }
 
 static pg_attribute_always_inline uint64

@@ -35,6 +35,16 @@ cs_load_uint64(const void *bytes)
 	return word;
 }
 
+/* Join the bits that the lanes of two registers have gathered for the halves of a word. */
+static pg_attribute_always_inline uint64
+cs_join_lane_bits(const CsUint32x8 *low, const CsUint32x8 *high)
+{
+	CsUint64x4 bits = ((CsUint64x4) *low | (CsUint64x4) *low << 32) >> 32 |
+					  ((CsUint64x4) *high | (CsUint64x4) *high >> 32) << 32;
+
+	return bits[0] | bits[1] | bits[2] | bits[3];
+}
+
 /*
  * Define a static function whose body follows the macro:
  *

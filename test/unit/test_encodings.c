@@ -14,6 +14,22 @@
 #define NROWS 20000
 
 static void
+expect_filter(const char *packed, const uint64 *values, int nwords, const CsFrame *frame)
+{
+	for (int round = 0; round < 8 && frame->width <= CS_BITPACK_MAX_NARROW_WIDTH; round++)
+	{
+		uint64 min = round < 2 ? 0 : random_below(frame->limit + 1);
+		uint64 max = round > 5 ? frame->limit : min + random_below(frame->limit + 1 - min);
+		CsMask rows;
+
+		cs_mask_fill(&rows, nwords * 64);
+		cs_bitpack_filter(packed, nwords, frame->width, min, max, round % 2, rows.words);
+		for (int i = 0; i < nwords * 64; i++)
+			expect(cs_mask_test(&rows, i) == ((min <= values[i] && values[i] <= max) != round % 2));
+	}
+}
+
+static void
 every_width(void *unused)
 {
 	for (int width = 1; width <= 64; width++)
@@ -42,6 +58,7 @@ every_width(void *unused)
 			expect(width > CS_BITPACK_MAX_NARROW_WIDTH ||
 				   narrow[i] == (uint32) (frame.base + values[i]));
 		}
+		expect_filter(packed, values, count / 64, &frame);
 		frame.limit--;
 		expect(!cs_bitunpack(packed, count, &frame, wide));
 		expect(width > CS_BITPACK_MAX_NARROW_WIDTH ||
