@@ -25,6 +25,9 @@
 /* From this average length on, a frame holds few enough strings to compete with FSST. */
 #define LONG_STRING_NBYTES 128
 
+/* FSST would decode a longer string without a check for interrupts, from a second copy in memory. */
+#define FSST_MAX_STRING_NBYTES (1024 * 1024)
+
 #define ZSTD_LEVEL 1
 #define NSAMPLED_FRAMES 4
 
@@ -147,7 +150,7 @@ choose_encoding(Position all, uint64 nbytes, CsEncodingChoice choice, CsFsstEnco
 		return CS_ENCODING_ZSTD;
 	if (nbytes < MIN_COMPRESSED_NBYTES && !(choice.forced & CS_ENCODING_FSST))
 		return CS_ENCODING_PLAIN;
-	if (!(choice.banned & CS_ENCODING_FSST))
+	if (!(choice.banned & ~choice.forced & CS_ENCODING_FSST))
 	{
 		double fsst_share = try_fsst(all, nbytes, encoder);
 
@@ -245,7 +248,11 @@ cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice,
 
 	offsets[0] = 0;
 	for (uint32 i = 0; i < count; i++)
+	{
 		offsets[i + 1] = offsets[i] + strings[i].nbytes;
+		if (strings[i].nbytes > FSST_MAX_STRING_NBYTES)
+			choice.banned |= CS_ENCODING_FSST;
+	}
 	encoding = choose_encoding(all, offsets[count], choice, &encoder);
 	if (encoding == CS_ENCODING_ZSTD)
 		write_zstd(all, offsets[count], output);
