@@ -198,15 +198,16 @@ cs_cursor_key_zone(CsCursor *cursor, uint32 vectorno)
 	CsKeyZone	   all = cs_chunk_keys(chunk);
 	CsKeyZone	   zone = all;
 
-	if (cs_chunk_has(chunk, CS_ROLE_ZONES))
-		zone = ((const CsKeyZone *) load_zones(cursor))[vectorno];
-	else if (!cs_chunk_uses(chunk, CS_ENCODING_DICTIONARY) &&
-			 !cs_kind_is_float(chunk->summary.type.kind))
+	/* Where blocks hold the keys themselves, theirs are the bounds that decoding enforces. */
+	if (!cs_chunk_uses(chunk, CS_ENCODING_DICTIONARY) &&
+		!cs_kind_is_float(chunk->summary.type.kind))
 	{
 		CsBlock block = cs_ints_block(&cursor->values, vectorno);
 
-		zone = (CsKeyZone){block.min, block.max};
+		return (CsKeyZone){block.min, block.max};
 	}
+	if (cs_chunk_has(chunk, CS_ROLE_ZONES))
+		zone = ((const CsKeyZone *) load_zones(cursor))[vectorno];
 	if (unlikely(zone.min < all.min || zone.min > zone.max || zone.max > all.max))
 		cs_source_damaged(cursor->context.source, "A zone lies outside its chunk's bounds.");
 	return zone;

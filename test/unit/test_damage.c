@@ -234,6 +234,24 @@ verify_sees_wrong_summaries(void *unused)
 		   strstr(last_error, "its bloom filter") != NULL);
 }
 
+/* Floats have zones of their own, which say nothing of their bits as integers. */
+static void
+floats_taken_for_integers(void *unused)
+{
+	Victim victim = make_victim(int8_type);
+	Size   record_offset;
+
+	victim.sample = make_sample(float8_type, 3000);
+	for (uint32 row = 0; row < victim.sample.nrows; row++)
+		victim.sample.values[row] = Float8GetDatum(1.0 + row);
+	victim.stored =
+		store_sample(&victim.sample, (CsChunkOptions){.encodings.banned = CS_ENCODING_ALP});
+	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 80;
+	victim.stored->bytes[record_offset + 72] = CS_KIND_INT;
+	victim.stored->bytes[record_offset - 3 * 16 + 6]++;
+	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED);
+}
+
 void
 test_damage(void)
 {
@@ -243,5 +261,6 @@ test_damage(void)
 	run_test("a truncated tablet is refused by name", truncation, NULL);
 	run_test("an unknown version says so", unknown_version, NULL);
 	run_test("a failed read leaves the tablet usable", failed_reads, NULL);
+	run_test("reported bounds hold when the kind is damaged", floats_taken_for_integers, NULL);
 	run_test("verify sees wrong summaries", verify_sees_wrong_summaries, NULL);
 }
