@@ -21,4 +21,9 @@
 #include "varatt.h"
 #endif
 
+/* 16 made one function of the checks of rights.  Only functions are checked here. */
+#if PG_VERSION_NUM < 160000
+#define object_aclcheck(classid, objectid, roleid, mode) pg_proc_aclcheck(objectid, roleid, mode)
+#endif
+
 #endif

@@ -1,0 +1,146 @@
+/*
+ * accumulate_list.c
+ *		Collect a group's values for percentiles and the mode.
+ *
+ * A percentile is found by selection, which takes linear time; nothing is sorted.
+ */
+#include "postgres.h"
+
+#include "common/pg_prng.h"
+#include "exec/accumulator.h"
+#include "exec/lanes.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#define LIST_NBYTES(length) (offsetof(CsLaneList, lanes) + (length) * sizeof(int64))
+#define MAX_LENGTH ((MaxAllocSize - LIST_NBYTES(0)) / sizeof(int64))
+
+typedef struct ListState
+{
+	CsLaneList *list;
+	int64		capacity;
+} ListState;
+
+int64
+cs_list_length(const CsLaneList *list)
+{
+	return list ? (VARSIZE(list) - LIST_NBYTES(0)) / sizeof(int64) : 0;
+}
+
+static pg_noinline void
+enlarge(ListState *state, CsUpdate *update, int64 length)
+{
+	if (length > MAX_LENGTH)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("too many values in one group of an ordered-set aggregate"),
+				errdetail("The batch engine takes up to %zu.", MAX_LENGTH),
+				errhint("Analyze the table, or set columnstore.vectorize to off."));
+	state->capacity = Min(Max(length, 2 * state->capacity + 1), MAX_LENGTH);
+	state->list = state->list ? repalloc(state->list, LIST_NBYTES(state->capacity)) :
+								MemoryContextAlloc(update->memory->ecxt_per_tuple_memory,
+												   LIST_NBYTES(state->capacity));
+}
+
+static pg_attribute_always_inline void
+append(ListState *state, CsUpdate *update, const int64 *lanes, int64 count)
+{
+	int64 length = cs_list_length(state->list);
+
+	if (unlikely(length + count > state->capacity))
+		enlarge(state, update, length + count);
+	memcpy(state->list->lanes + length, lanes, count * sizeof(int64));
+	SET_VARSIZE(state->list, LIST_NBYTES(length + count));
+}
+
+static void
+update_list(CsAccumulator *accumulator, CsUpdate *update)
+{
+	const int64 *lanes = accumulator->type.kind == CS_KIND_INT ?
+							 CS_LANES(update->vectors[0]) :
+							 cs_vector_float_order(update->scratch, update->vectors[0],
+												   accumulator->type, update->rows.nlanes, false);
+
+	CS_FOR_EACH_STATE(ListState, state, row, update, append(state, update, &lanes[row], 1));
+}
+
+static void
+append_list(ListState *state, CsUpdate *update, const CsLaneList *other)
+{
+	if (other != NULL)
+		append(state, update, other->lanes, cs_list_length(other));
+}
+
+static void
+merge_list(CsAccumulator *accumulator, CsUpdate *update, const int64 *others, int stride)
+{
+	CS_FOR_EACH_STATE(ListState, state, row, update,
+					  append_list(state, update, (const CsLaneList *) others[row * stride]));
+}
+
+const CsAccumulatorKind cs_accumulate_list = {CS_NWORDS(ListState), .update = update_list,
+											  .merge = merge_list};
+
+/* Move the lanes up to a limit to the front, without a branch, and count them. */
+static int64
+partition(int64 *lanes, int64 length, int64 limit)
+{
+	int64 nlow = 0;
+
+	for (int64 i = 0; i < length; i++)
+	{
+		int64 lane = lanes[i];
+
+		lanes[i] = lanes[nlow];
+		lanes[nlow] = lane;
+		nlow += lane <= limit;
+	}
+	return nlow;
+}
+
+int64
+cs_list_select(CsLaneList *list, int64 rank)
+{
+	int64 *lanes = list->lanes;
+	int64  length = cs_list_length(list);
+
+	while (length > 1)
+	{
+		int64 pivot = lanes[pg_prng_uint64_range(&pg_global_prng_state, 0, length - 1)];
+		int64 nlow = partition(lanes, length, pivot);
+
+		CHECK_FOR_INTERRUPTS();
+		if (rank >= nlow)
+		{
+			lanes += nlow;
+			length -= nlow;
+			rank -= nlow;
+		}
+		else if (nlow < length)
+			length = nlow;
+		else if (pivot == PG_INT64_MIN || rank >= (length = partition(lanes, length, pivot - 1)))
+			return pivot;
+	}
+	return lanes[0];
+}
+
+/* Of several values that are as frequent, the first in the given order. */
+int64
+cs_list_mode(CsLaneList *list, bool descending)
+{
+	int64 length = cs_list_length(list);
+	int64 best = 0;
+	int64 best_count = 0;
+
+	cs_lanes_sort(list->lanes, length);
+	for (int64 start = 0, end = 0; start < length; start = end)
+	{
+		while (end < length && list->lanes[end] == list->lanes[start])
+			end++;
+		if (end - start + descending > best_count)
+		{
+			best = list->lanes[start];
+			best_count = end - start;
+		}
+	}
+	return best;
+}

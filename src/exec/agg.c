@@ -1,0 +1,634 @@
+/*
+ * agg.c
+ *		The node that groups and aggregates.
+ *
+ * Each grouping set has a grouper.  Aggregates with the same FILTER and DISTINCT
+ * argument make up a stream.  A plain stream takes the child's rows.  For a
+ * DISTINCT stream each set has another grouper, on its keys and the argument,
+ * whose groups are the stream's rows.
+ *
+ * In parallel, all participants read the child, then drain the DISTINCT groupers,
+ * then emit different groups.  They wait for each other between these phases, and
+ * never after returning a row.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "exec/aggregate.h"
+#include "exec/grouper.h"
+#include "exec/input.h"
+#include "exec/lanes.h"
+#include "exec/scan.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "storage/barrier.h"
+#include "utils/wait_event.h"
+
+typedef enum Phase
+{
+	READING,
+	DEDUPLICATING
+} Phase;
+
+typedef enum Counter
+{
+	MEMORY_KB,
+	SPILLED_KB
+} Counter;
+
+typedef struct Stream
+{
+	Expr	   *filter_source;
+	Expr	   *distinct_source; /* or NULL */
+	CsExpr	   *filter;
+	CsExpr	   *distinct;
+	CsEquality *equality; /* of the distinct values */
+	List	   *accumulators;
+
+	/* Their arguments: the different ones, and for each accumulator indexes of those. */
+	List *arg_sources;
+	List *args;
+	List *arg_indexes;
+
+	/* For the current batch. */
+	CsMask			 mask;
+	CsRows			 rows;
+	const CsVector **vectors;
+} Stream;
+
+typedef struct Set
+{
+	List	   *keys; /* numbers among the node's */
+	List	   *groupings;
+	CsGrouper  *grouper;
+	CsGrouper **deduplicators; /* by stream; NULL for a plain one */
+	bool		takes_rows;	   /* or do the deduplicators give it all its groups? */
+} Set;
+
+typedef struct AggShared
+{
+	Barrier			 barrier;
+	SharedFileSet	 files;
+	CsExchangeShared exchanges[FLEXIBLE_ARRAY_MEMBER]; /* by grouper */
+} AggShared;
+
+typedef struct CsAgg
+{
+	CsNode	 node;
+	CsInput *input;
+	List	*keys; /* Vars of the input */
+	List	*aggregates;
+	List	*streams;
+	int		 nsets;
+	Set		*sets;
+	List	*groupers; /* all of them */
+
+	bool		 started;
+	bool		 ranks;
+	int			 setno;
+	CsGroupRange range;
+	CsBatch		 batch;
+
+	/* A DISTINCT stream's rows, whose one column is its argument. */
+	CsBatch			distinct_batch;
+	const CsVector *distinct_values;
+} CsAgg;
+
+int cs_memory_budget;
+
+static void
+evaluate_args(Stream *stream, CsBatch *batch)
+{
+	for (int a = 0; a < list_length(stream->args); a++)
+		stream->vectors[a] = cs_expr_evaluate(list_nth(stream->args, a), batch, &stream->mask);
+}
+
+/* The update has been pointed at the groups of at least the stream's rows. */
+static void
+accumulate(Stream *stream, const CsUpdate *found)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(found->scratch->context);
+
+	for (int i = 0; i < list_length(stream->accumulators) && stream->rows.count > 0; i++)
+	{
+		CsAccumulator  *accumulator = list_nth(stream->accumulators, i);
+		List		   *indexes = list_nth(stream->arg_indexes, i);
+		const CsVector *vectors[FUNC_MAX_ARGS];
+		CsUpdate		update = *found;
+
+		update.states += accumulator->offset;
+		update.rows = stream->rows;
+		update.vectors = vectors;
+		for (int a = 0; a < list_length(indexes); a++)
+			vectors[a] = stream->vectors[list_nth_int(indexes, a)];
+		if (indexes != NIL && !accumulator->kind->takes_nulls)
+			update.rows = cs_rows_without(update.scratch, &stream->rows, vectors[0]->nulls);
+		if (update.rows.count > 0)
+			accumulator->kind->update(accumulator, &update);
+	}
+	MemoryContextSwitchTo(caller_context);
+}
+
+static void
+take_batch(CsAgg *agg, CsBatch *batch)
+{
+	CsRows			rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
+	const CsVector *keys[CS_GROUPS_MAX_NKEYS];
+	ListCell	   *cell;
+
+	foreach(cell, agg->streams)
+	{
+		Stream *stream = lfirst(cell);
+
+		stream->mask = batch->active;
+		stream->rows = rows;
+		if (stream->filter != NULL)
+		{
+			cs_expr_filter(stream->filter, batch, &stream->mask);
+			stream->rows = cs_rows_of(batch->scratch, &stream->mask, batch->nrows);
+		}
+		if (stream->distinct != NULL)
+			stream->vectors[0] = cs_expr_evaluate(stream->distinct, batch, &stream->mask);
+		else
+			evaluate_args(stream, batch);
+	}
+	for (Set *set = agg->sets; set < agg->sets + agg->nsets; set++)
+	{
+		CsUpdate update = {batch->scratch, .rows = rows};
+
+		for (int k = 0; k < list_length(set->keys); k++)
+			keys[k] = cs_batch_column(
+				batch, list_nth_node(Var, agg->keys, list_nth_int(set->keys, k))->varattno - 1);
+		if (set->takes_rows)
+			cs_grouper_find(set->grouper, keys, &update);
+		foreach(cell, agg->streams)
+		{
+			Stream *stream = lfirst(cell);
+
+			if (stream->distinct == NULL)
+				accumulate(stream, &update);
+			else if (stream->rows.count > 0)
+			{
+				keys[list_length(set->keys)] = stream->vectors[0];
+				cs_grouper_find(set->deduplicators[foreach_current_index(cell)], keys,
+								&(CsUpdate){batch->scratch, .rows = stream->rows});
+			}
+		}
+	}
+}
+
+static const CsVector *
+load_distinct_values(CsBatch *batch, int column)
+{
+	return ((CsAgg *) batch->owner)->distinct_values;
+}
+
+static void
+take_distinct(CsAgg *agg, Set *set, Stream *stream, CsGrouper *deduplicator)
+{
+	CsScratch	   *scratch = &agg->node.scratch;
+	CsBatch		   *batch = &agg->distinct_batch;
+	int				nkeys = list_length(set->keys);
+	const CsVector *keys[CS_GROUPS_MAX_NKEYS];
+	CsGroupRange	range;
+
+	while (cs_grouper_next(deduplicator, &range))
+	{
+		CsUpdate update = {scratch};
+
+		CHECK_FOR_INTERRUPTS();
+		cs_scratch_reset(scratch);
+		for (int k = 0; k <= nkeys; k++)
+			keys[k] = cs_grouper_key(deduplicator, scratch, &range, k);
+		agg->distinct_values = keys[nkeys];
+		cs_batch_begin(batch, range.count);
+		stream->mask = batch->active;
+		stream->rows = update.rows = cs_rows_of(scratch, &stream->mask, range.count);
+		evaluate_args(stream, batch);
+		cs_grouper_find(set->grouper, keys, &update);
+		accumulate(stream, &update);
+	}
+}
+
+/* With nrows 0, only says whether it would. */
+static bool
+take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
+{
+	CsAgg		 *agg = argument;
+	Stream		 *stream = linitial(agg->streams);
+	CsUpdate	  found = {&agg->node.scratch};
+	MemoryContext caller_context;
+	bool		  possible = true;
+	ListCell	 *cell;
+
+	if (nrows > 0 && !take_footer(agg, summaries, 0))
+		return false;
+	cs_scratch_reset(found.scratch);
+	caller_context = MemoryContextSwitchTo(found.scratch->context);
+	if (nrows > 0)
+		cs_grouper_find(agg->sets->grouper, NULL, &found);
+	foreach(cell, stream->accumulators)
+	{
+		CsAccumulator	*accumulator = lfirst(cell);
+		Var				*arg = accumulator->args ? linitial(accumulator->args) : NULL;
+		const CsSummary *summary = arg && IsA(arg, Var) ? summaries[arg->varattno - 1] : NULL;
+		CsUpdate		 update = found;
+
+		update.states += accumulator->offset;
+		if (accumulator->kind->absorb == NULL ||
+			(arg != NULL && (summary == NULL || summary->type.kind != accumulator->type.kind)))
+			possible = false;
+		else if (nrows == 0)
+			possible &= accumulator->kind->absorb(accumulator, NULL, summary, 0);
+		else if (summary == NULL || summary->nnulls < nrows)
+			accumulator->kind->absorb(accumulator, &update, summary,
+									  nrows - (summary ? summary->nnulls : 0));
+	}
+	MemoryContextSwitchTo(caller_context);
+	return possible;
+}
+
+static void
+run_phase(CsAgg *agg, Phase phase)
+{
+	bool	 deduplicates = list_length(agg->groupers) > agg->nsets;
+	CsBatch *batch;
+
+	while (phase == READING && (batch = cs_input_next(agg->input)) != NULL)
+		take_batch(agg, batch);
+	for (Set *set = agg->sets; set < agg->sets + agg->nsets; set++)
+	{
+		/* Without keys there is a group even if there are no rows. */
+		if (set->keys == NIL)
+			cs_grouper_find(set->grouper, NULL, &(CsUpdate){0});
+		for (int s = 0; s < list_length(agg->streams); s++)
+		{
+			if (set->deduplicators[s] != NULL && phase == READING)
+				cs_grouper_finish(set->deduplicators[s]);
+			else if (set->deduplicators[s] != NULL)
+				take_distinct(agg, set, list_nth(agg->streams, s), set->deduplicators[s]);
+		}
+		if (phase == (deduplicates ? DEDUPLICATING : READING))
+			cs_grouper_finish(set->grouper);
+	}
+}
+
+static void
+start(CsAgg *agg)
+{
+	CsNode	  *node = &agg->node;
+	AggShared *shared = node->shared;
+	Size budget = (Size) cs_memory_budget * 1024 / node->nparticipants / list_length(agg->groupers);
+	Phase	  last = list_length(agg->groupers) > agg->nsets ? DEDUPLICATING : READING;
+	ListCell *cell;
+
+	foreach(cell, agg->groupers)
+	{
+		int id = foreach_current_index(cell);
+
+		cs_grouper_begin(lfirst(cell), budget);
+		if (shared != NULL)
+			cs_exchange_attach(cs_grouper_share(lfirst(cell)), &shared->exchanges[id],
+							   node->state.ss.ps.state->es_query_dsa, &shared->files, id);
+	}
+	for (int phase = shared ? BarrierAttach(&shared->barrier) : READING; phase <= last; phase++)
+	{
+		run_phase(agg, phase);
+		if (shared != NULL)
+			BarrierArriveAndWait(&shared->barrier, PG_WAIT_EXTENSION);
+	}
+	if (shared != NULL)
+		BarrierDetach(&shared->barrier);
+	agg->started = true;
+	agg->setno = 0;
+	agg->ranks = node->top != NULL && cs_topn_begin(node->top);
+}
+
+static const CsVector *
+load_column(CsBatch *batch, int column)
+{
+	CsAgg	 *agg = batch->owner;
+	Set		 *set = &agg->sets[agg->setno];
+	CsGroups *groups = &set->grouper->groups;
+	int		  aggno = column - list_length(agg->keys);
+	int		  groupingno = aggno - list_length(agg->aggregates);
+	CsVector  vector;
+
+	for (int k = 0; k < list_length(set->keys); k++)
+		if (list_nth_int(set->keys, k) == column)
+			return cs_grouper_key(set->grouper, batch->scratch, &agg->range, k);
+	if (aggno >= 0 && groupingno < 0)
+	{
+		CsRows rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
+
+		return cs_aggregate_finalize(list_nth(agg->aggregates, aggno), batch->scratch,
+									 groups->memory, agg->range.rows + groups->nkeys + 1,
+									 groups->stride, &rows);
+	}
+	cs_vector_repeat(
+		&vector, cs_scratch_lanes(batch->scratch, batch->nrows), batch->nrows,
+		aggno < 0 ? 0 : list_nth_int(set->groupings, groupingno), aggno < 0,
+		cs_type_of(TupleDescAttr(agg->node.slot->tts_tupleDescriptor, column)->atttypid));
+	return cs_scratch_vector(batch->scratch, &vector);
+}
+
+/* Move what the groupers have used into the node's counters. */
+static void
+count_usage(CsAgg *agg)
+{
+	uint64	  memory_nbytes = 0;
+	ListCell *cell;
+
+	foreach(cell, agg->groupers)
+	{
+		CsGrouper *grouper = lfirst(cell);
+
+		memory_nbytes += grouper->peak_nbytes + grouper->usage.peak_memory_nbytes;
+		agg->node.counters[SPILLED_KB] += grouper->usage.file_nbytes / 1024;
+		grouper->usage.file_nbytes = 0;
+	}
+	agg->node.counters[MEMORY_KB] =
+		Max(agg->node.counters[MEMORY_KB], (memory_nbytes + 1023) / 1024);
+}
+
+static CsBatch *
+produce(CsNode *node, bool backward)
+{
+	CsAgg *agg = (CsAgg *) node;
+
+	if (!agg->started)
+		start(agg);
+	while (agg->setno < agg->nsets)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!cs_grouper_next(agg->sets[agg->setno].grouper, &agg->range))
+		{
+			agg->setno++;
+			continue;
+		}
+		cs_scratch_reset(&node->scratch);
+		cs_batch_begin(&agg->batch, agg->range.count);
+		if (cs_node_filter(node, &agg->batch) && agg->ranks)
+			cs_topn_offer(node->top, &agg->batch, 0, NULL);
+		if (!cs_mask_is_empty(&agg->batch.active))
+			return &agg->batch;
+	}
+	return NULL;
+}
+
+static CsEquality *
+equality_of(Expr *expr, Oid operator)
+{
+	return cs_equality_create(cs_type_of(exprType((Node *) expr)), operator,
+							  exprCollation((Node *) expr));
+}
+
+static Stream *
+stream_for(CsAgg *agg, Aggref *aggref)
+{
+	Expr *distinct =
+		cs_aggregate_needs_distinct(aggref) ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+	Stream	 *stream;
+	ListCell *cell;
+
+	foreach(cell, agg->streams)
+	{
+		stream = lfirst(cell);
+		if (equal(stream->filter_source, aggref->aggfilter) &&
+			equal(stream->distinct_source, distinct))
+			return stream;
+	}
+	stream = palloc(sizeof(Stream));
+	*stream = (Stream){aggref->aggfilter, distinct};
+	if (aggref->aggfilter != NULL)
+		stream->filter = cs_expr_compile(&agg->node.compiler, aggref->aggfilter);
+	if (distinct != NULL)
+	{
+		stream->distinct = cs_expr_compile(&agg->node.compiler, distinct);
+		stream->equality =
+			equality_of(distinct, linitial_node(SortGroupClause, aggref->aggdistinct)->eqop);
+	}
+	agg->streams = lappend(agg->streams, stream);
+	return stream;
+}
+
+static void
+compile_args(CsAgg *agg, Stream *stream)
+{
+	ListCell *cell;
+	ListCell *arg;
+
+	foreach(cell, stream->accumulators)
+	{
+		List *indexes = NIL;
+
+		foreach(arg, ((CsAccumulator *) lfirst(cell))->args)
+		{
+			int index = 0;
+
+			while (index < list_length(stream->args) &&
+				   !equal(list_nth(stream->arg_sources, index), lfirst(arg)))
+				index++;
+			if (index == list_length(stream->args))
+			{
+				stream->arg_sources = lappend(stream->arg_sources, lfirst(arg));
+				stream->args =
+					lappend(stream->args, cs_expr_compile(&agg->node.compiler, lfirst(arg)));
+			}
+			indexes = lappend_int(indexes, index);
+		}
+		stream->arg_indexes = lappend(stream->arg_indexes, indexes);
+	}
+	stream->vectors = palloc((list_length(stream->args) + 1) * sizeof(CsVector *));
+}
+
+static void
+create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
+{
+	CsNode	 *node = &agg->node;
+	EState	 *estate = node->state.ss.ps.state;
+	double	  ngroups = linitial_int(cs_node_private(node, CS_AGG_NGROUPS));
+	List	 *equalities = NIL;
+	ListCell *cell;
+
+	foreach(cell, set->keys)
+		equalities = lappend(
+			equalities,
+			equality_of(list_nth(agg->keys, lfirst_int(cell)),
+						list_nth_oid(cs_node_private(node, CS_AGG_OPERATORS), lfirst_int(cell))));
+	set->grouper = cs_grouper_create(equalities, accumulators, nwords, ngroups, estate);
+	agg->groupers = lappend(agg->groupers, set->grouper);
+	set->deduplicators = palloc0(list_length(agg->streams) * sizeof(CsGrouper *));
+	set->takes_rows = agg->streams == NIL;
+	foreach(cell, agg->streams)
+	{
+		Stream	   *stream = lfirst(cell);
+		CsGrouper **deduplicator = &set->deduplicators[foreach_current_index(cell)];
+
+		set->takes_rows |= stream->distinct == NULL || stream->filter != NULL;
+		if (stream->distinct == NULL)
+			continue;
+		*deduplicator = cs_grouper_create(lappend(list_copy(equalities), stream->equality), NIL, 0,
+										  outerPlan(cs_node_plan(node))->plan_rows, estate);
+		agg->groupers = lappend(agg->groupers, *deduplicator);
+	}
+}
+
+static void
+begin(CsNode *node, int eflags)
+{
+	CsAgg	  *agg = (CsAgg *) node;
+	PlanState *state = &node->state.ss.ps;
+	List	  *accumulators = NIL;
+	int		   nwords = 0;
+	ListCell  *cell;
+
+	outerPlanState(state) =
+		ExecInitNode(outerPlan(state->plan), state->state, eflags & ~EXEC_FLAG_REWIND);
+	agg->input = cs_input_create(outerPlanState(state));
+	agg->keys = cs_node_private(node, CS_AGG_KEYS);
+	foreach(cell, cs_node_private(node, CS_AGG_AGGREGATES))
+	{
+		Aggref *aggref = lfirst(cell);
+		Stream *stream = stream_for(agg, aggref);
+		List   *args = get_tlist_exprs(aggref->args, false);
+
+		if (stream->distinct != NULL)
+			args = list_make1(makeVar(OUTER_VAR, 1, exprType(linitial(args)), -1,
+									  exprCollation(linitial(args)), 0));
+		agg->aggregates =
+			lappend(agg->aggregates, cs_aggregate_create(&node->compiler, aggref, args,
+														 &stream->accumulators, &nwords));
+	}
+	foreach(cell, agg->streams)
+	{
+		compile_args(agg, lfirst(cell));
+		accumulators = list_concat(accumulators, ((Stream *) lfirst(cell))->accumulators);
+	}
+
+	agg->nsets = list_length(cs_node_private(node, CS_AGG_SETS));
+	agg->sets = palloc(agg->nsets * sizeof(Set));
+	for (int i = 0; i < agg->nsets; i++)
+	{
+		agg->sets[i] = (Set){list_nth(cs_node_private(node, CS_AGG_SETS), i),
+							 list_nth(cs_node_private(node, CS_AGG_GROUPINGS), i)};
+		create_set(agg, &agg->sets[i], accumulators, nwords);
+	}
+	cs_batch_init(&agg->batch, node->slot->tts_tupleDescriptor->natts, &node->scratch, load_column,
+				  agg);
+	cs_batch_init(&agg->distinct_batch, 1, &node->scratch, load_distinct_values, agg);
+
+	if (agg->keys == NIL && list_length(agg->groupers) == 1 && list_length(agg->streams) == 1 &&
+		((Stream *) linitial(agg->streams))->filter == NULL)
+		foreach(cell, cs_input_nodes(agg->input))
+			cs_scan_offer_footers(lfirst(cell), take_footer, agg);
+}
+
+static void
+release(CsNode *node)
+{
+	ListCell *cell;
+
+	count_usage((CsAgg *) node);
+	foreach(cell, ((CsAgg *) node)->groupers)
+		cs_grouper_end(lfirst(cell));
+}
+
+static void
+rescan(CsNode *node)
+{
+	((CsAgg *) node)->started = false;
+	cs_input_rescan(((CsAgg *) node)->input);
+}
+
+static void
+end(CsNode *node)
+{
+	release(node);
+	ExecEndNode(outerPlanState(node));
+}
+
+static Cost
+estimate(CsNode *node)
+{
+	Plan *plan = node->state.ss.ps.plan;
+	Cost  input = cs_input_estimate(((CsAgg *) node)->input);
+	Cost  own = Max(plan->total_cost - outerPlan(plan)->total_cost, 0);
+
+	/* The planner has allowed for filters, but not for footers. */
+	return input + Min(own, 50 * input);
+}
+
+static Size
+shared_nbytes(CsNode *node)
+{
+	return offsetof(AggShared, exchanges) +
+		   list_length(((CsAgg *) node)->groupers) * sizeof(CsExchangeShared);
+}
+
+static void
+share(CsNode *node, ParallelContext *pcxt, bool again)
+{
+	AggShared *shared = node->shared;
+
+	BarrierInit(&shared->barrier, 0);
+	if (again)
+	{
+		release(node);
+		SharedFileSetDeleteAll(&shared->files);
+	}
+	else
+		SharedFileSetInit(&shared->files, pcxt->seg);
+	for (int i = 0; i < list_length(((CsAgg *) node)->groupers); i++)
+	{
+		if (again)
+			cs_exchange_clear_shared(&shared->exchanges[i], node->state.ss.ps.state->es_query_dsa);
+		else
+			cs_exchange_init_shared(&shared->exchanges[i]);
+	}
+}
+
+static void
+attach(CsNode *node, dsm_segment *segment)
+{
+	SharedFileSetAttach(&((AggShared *) node->shared)->files, segment);
+}
+
+static void
+explain(CsNode *node, List *context, ExplainState *es)
+{
+	static const char *const usage[] = {"Peak kB", "Spilled kB", NULL};
+	CsAgg					*agg = (CsAgg *) node;
+
+	cs_node_explain_exprs("Group Key", agg->keys, context, es);
+	if (agg->nsets > 1)
+		ExplainPropertyInteger("Grouping Sets", NULL, agg->nsets, es);
+	count_usage(agg);
+	if (es->analyze && es->summary)
+		cs_node_explain_counters("Memory", usage, node->counters, es);
+}
+
+static const CsNodeMethods methods = {
+	.exec = CS_NODE_EXEC_METHODS("ColumnstoreAgg"),
+	.begin = begin,
+	.rescan = rescan,
+	.end = end,
+	.explain = explain,
+	.produce = produce,
+	.estimate = estimate,
+	.shared_nbytes = shared_nbytes,
+	.share = share,
+	.attach = attach,
+	.release = release,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	return cs_node_create(sizeof(CsAgg), &methods);
+}
+
+const CustomScanMethods cs_agg_methods = {"ColumnstoreAgg", create_state};

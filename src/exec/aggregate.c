@@ -1,0 +1,476 @@
+/*
+ * aggregate.c
+ *		Which accumulators each aggregate needs, and what it makes of them.
+ *
+ * Results of type numeric come from the same numeric operations as PostgreSQL's,
+ * so they have the same digits.
+ */
+#include "postgres.h"
+
+#include "catalog/objectaccess.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "encoding/decimal.h"
+#include "exec/aggregate.h"
+#include "exec/compare.h"
+#include "exec/lanes.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "storage/view.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/numeric.h"
+#include "utils/sortsupport.h"
+#include "utils/syscache.h"
+
+typedef enum Function
+{
+	GENERIC,
+	COUNT,
+	SUM,
+	AVG,
+	VAR_POP,
+	VAR_SAMP,
+	STDDEV_POP,
+	STDDEV_SAMP,
+	LEAST,
+	GREATEST,
+	PERCENTILE_CONT,
+	PERCENTILE_DISC,
+	MODE
+} Function;
+
+struct CsAggregate
+{
+	Function	   function;
+	CsType		   type; /* of the result */
+	CsAccumulator *accumulator;
+	CsAccumulator *squares; /* for an exact variance */
+	CsExpr		  *fraction;
+	bool		   descending;
+};
+
+#define EVERY_NUMBER(name) \
+	case name##_INT2: \
+	case name##_INT4: \
+	case name##_INT8: \
+	case name##_NUMERIC: \
+	case name##_FLOAT4: \
+	case name##_FLOAT8
+
+/* The operator that says which of two values min or max prefers, or InvalidOid. */
+static Oid
+sort_operator(const Aggref *aggref)
+{
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
+	Oid		  operator=((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
+
+	ReleaseSysCache(tuple);
+	return aggref->aggfnoid < FirstGenbkiObjectId ? operator: InvalidOid;
+}
+
+/* Is an operator the order of integers or floats?  Tells also if it is the reverse. */
+static bool
+orders_lanes(Oid operator, bool * descending)
+{
+	CsComparison comparison;
+
+	if (!cs_comparison_of(operator, InvalidOid, &comparison) || comparison.kind >= CS_KIND_NUMERIC)
+		return false;
+	*descending = comparison.relation == CS_GT;
+	return true;
+}
+
+static Function
+function_of(const Aggref *aggref)
+{
+	Oid	 operator;
+	bool descending;
+
+	switch (aggref->aggfnoid)
+	{
+		case F_COUNT_:
+		case F_COUNT_ANY:
+			return COUNT;
+			EVERY_NUMBER(F_SUM) : return SUM;
+			EVERY_NUMBER(F_AVG) : return AVG;
+			EVERY_NUMBER(F_VAR_POP) : return VAR_POP;
+			EVERY_NUMBER(F_VAR_SAMP) : EVERY_NUMBER(F_VARIANCE) : return VAR_SAMP;
+			EVERY_NUMBER(F_STDDEV_POP) : return STDDEV_POP;
+			EVERY_NUMBER(F_STDDEV_SAMP) : EVERY_NUMBER(F_STDDEV) : return STDDEV_SAMP;
+		case F_PERCENTILE_CONT_FLOAT8_FLOAT8:
+			return PERCENTILE_CONT;
+		case F_PERCENTILE_DISC_FLOAT8_ANYELEMENT:
+			return PERCENTILE_DISC;
+		case F_MODE:
+			return MODE;
+		default:
+			operator= sort_operator(aggref);
+			if (!OidIsValid(operator) ||
+				(get_typbyval(aggref->aggtype) && !orders_lanes(operator, & descending)))
+				return GENERIC;
+			return strcmp(get_opname(operator), ">") == 0 ? GREATEST : LEAST;
+	}
+}
+
+static bool
+set_orders_lanes(const Aggref *aggref, bool *descending)
+{
+	return orders_lanes(linitial_node(SortGroupClause, aggref->aggorder)->sortop, descending);
+}
+
+bool
+cs_aggregate_needs_distinct(const Aggref *aggref)
+{
+	return aggref->aggdistinct != NIL && function_of(aggref) != LEAST &&
+		   function_of(aggref) != GREATEST;
+}
+
+CsAggregateSupport
+cs_aggregate_support(Aggref *aggref)
+{
+	Function  function = function_of(aggref);
+	bool	  descending;
+	ListCell *cell;
+
+	if (!cs_expr_is_supported((Node *) aggref))
+		return CS_AGGREGATE_UNSUPPORTED;
+	foreach(cell, aggref->aggargtypes)
+		if (get_typlen(lfirst_oid(cell)) < -1)
+			return CS_AGGREGATE_UNSUPPORTED;
+	if (function >= PERCENTILE_CONT)
+		return set_orders_lanes(aggref, &descending) &&
+					   !contain_var_clause((Node *) aggref->aggdirectargs) &&
+					   (function != MODE || cs_type_of(aggref->aggtype).kind == CS_KIND_INT) ?
+				   CS_AGGREGATE_COLLECTING :
+				   CS_AGGREGATE_UNSUPPORTED;
+	if (aggref->aggorder != NIL ||
+		(function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref))) ||
+		(cs_aggregate_needs_distinct(aggref) &&
+		 !linitial_node(SortGroupClause, aggref->aggdistinct)->hashable))
+		return CS_AGGREGATE_UNSUPPORTED;
+	return CS_AGGREGATE_SUPPORTED;
+}
+
+static CsAccumulator *
+accumulate(const CsAccumulatorKind *kind, int variant, List *args, List **accumulators, int *nwords)
+{
+	CsAccumulator *accumulator;
+	ListCell	  *cell;
+
+	foreach(cell, *accumulators)
+	{
+		accumulator = lfirst(cell);
+		if (accumulator->kind == kind && accumulator->variant == variant &&
+			accumulator->extra == NULL && equal(accumulator->args, args))
+			return accumulator;
+	}
+	accumulator = palloc(sizeof(CsAccumulator));
+	*accumulator = (CsAccumulator){kind, variant, args, .offset = *nwords, .reference = -1};
+	if (args != NIL)
+		accumulator->type = cs_type_of(exprType(linitial(args)));
+	if (kind == &cs_accumulate_decimal_sum || kind == &cs_accumulate_list ||
+		kind == &cs_accumulate_extreme_value)
+	{
+		accumulator->reference = 0;
+		accumulator->reference_type =
+			kind == &cs_accumulate_extreme_value ? accumulator->type : cs_type_of(BYTEAOID);
+	}
+	*accumulators = lappend(*accumulators, accumulator);
+	*nwords += kind->nwords;
+	return accumulator;
+}
+
+static Expr *
+call(Oid function, Oid type, List *args)
+{
+	return (Expr *) makeFuncExpr(function, type, args, InvalidOid, InvalidOid,
+								 COERCE_EXPLICIT_CALL);
+}
+
+static Expr *
+square(Expr *arg, CsType type)
+{
+	if (type.kind == CS_KIND_INT)
+		arg = call(type.length == 2 ? F_NUMERIC_INT2 :
+				   type.length == 4 ? F_NUMERIC_INT4 :
+									  F_NUMERIC_INT8,
+				   NUMERICOID, list_make1(arg));
+	return call(F_NUMERIC_MUL, NUMERICOID, list_make2(arg, arg));
+}
+
+CsAggregate *
+cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **accumulators,
+					int *nwords)
+{
+	CsAggregate *aggregate = palloc0(sizeof(CsAggregate));
+	Function	 function = aggregate->function = function_of(aggref);
+	CsType		 type = args ? cs_type_of(exprType(linitial(args))) : (CsType){0};
+	AclResult	 rights =
+		object_aclcheck(ProcedureRelationId, aggref->aggfnoid, GetUserId(), ACL_EXECUTE);
+	const CsAccumulatorKind *kind;
+	int						 variant = 0;
+
+	if (rights != ACLCHECK_OK)
+		aclcheck_error(rights, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
+	InvokeFunctionExecuteHook(aggref->aggfnoid);
+	aggregate->type = cs_type_of(aggref->aggtype);
+
+	if (function == GENERIC || function == COUNT)
+		kind = function == GENERIC ? &cs_accumulate_generic : &cs_accumulate_count;
+	else if (function >= PERCENTILE_CONT)
+	{
+		kind = &cs_accumulate_list;
+		set_orders_lanes(aggref, &aggregate->descending);
+		if (function != MODE)
+			aggregate->fraction = cs_expr_compile(compiler, linitial(aggref->aggdirectargs));
+	}
+	else if (function == LEAST || function == GREATEST)
+	{
+		kind =
+			cs_type_is_by_value(type) ? &cs_accumulate_extreme_lane : &cs_accumulate_extreme_value;
+		variant = function == GREATEST;
+	}
+	else if (type.kind == CS_KIND_FLOAT4 || type.kind == CS_KIND_FLOAT8)
+	{
+		kind = &cs_accumulate_moments;
+		variant = function == SUM ? CS_MOMENTS_SUM :
+				  function == AVG ? CS_MOMENTS_MEAN :
+									CS_MOMENTS_VARIANCE;
+	}
+	else
+	{
+		kind = type.length == 2 || type.length == 4 ? &cs_accumulate_integer_sum :
+													  &cs_accumulate_decimal_sum;
+		if (function >= VAR_POP)
+			aggregate->squares =
+				accumulate(&cs_accumulate_decimal_sum, 0, list_make1(square(linitial(args), type)),
+						   accumulators, nwords);
+	}
+	aggregate->accumulator = accumulate(kind, variant, args, accumulators, nwords);
+
+	if (kind == &cs_accumulate_generic)
+	{
+		cs_generic_prepare(aggregate->accumulator, aggref, compiler->econtext);
+		compiler->fallbacks = lappend(compiler->fallbacks, aggref);
+	}
+	else if (kind == &cs_accumulate_extreme_value)
+	{
+		SortSupport order = aggregate->accumulator->extra = palloc0(sizeof(SortSupportData));
+
+		order->ssup_cxt = CurrentMemoryContext;
+		order->ssup_collation = aggref->inputcollid;
+		PrepareSortSupportFromOrderingOp(sort_operator(aggref), order);
+	}
+	return aggregate;
+}
+
+#define NUMERIC(function, a, b) DirectFunctionCall2(numeric_##function, a, b)
+
+static Datum
+numeric_of(int64 value, CsScratch *scratch)
+{
+	return cs_decimal_to_numeric(value, 0, 0, &scratch->arena);
+}
+
+static Datum
+exact_variance(Function function, int64 count, Datum sum, Datum squares, CsScratch *scratch)
+{
+	bool  sample = function == VAR_SAMP || function == STDDEV_SAMP;
+	Datum n = numeric_of(count, scratch);
+	Datum spread = NUMERIC(sub, NUMERIC(mul, n, squares), NUMERIC(mul, sum, sum));
+	Datum variance;
+	int	  scale;
+
+	if (numeric_is_nan(DatumGetNumeric(spread)))
+		return spread;
+	if (DatumGetBool(NUMERIC(le, spread, numeric_of(0, scratch))))
+		return numeric_of(0, scratch);
+	variance = NUMERIC(div, spread, NUMERIC(mul, n, numeric_of(count - sample, scratch)));
+	if (function == VAR_POP || function == VAR_SAMP)
+		return variance;
+
+	/* The root is wanted at the variance's scale.  With enough digits, rounding twice is harmless. */
+	scale = DatumGetInt32(DirectFunctionCall1(numeric_scale, variance));
+	variance =
+		NUMERIC(round, variance, Int32GetDatum(2 * scale + 2 * VARSIZE(DatumGetPointer(variance))));
+	return NUMERIC(round, DirectFunctionCall1(numeric_sqrt, variance), Int32GetDatum(scale));
+}
+
+static Datum
+float_result(Function function, CsType type, const CsMoments *state)
+{
+	double variance =
+		state->squares / (state->count - (function == VAR_SAMP || function == STDDEV_SAMP));
+
+	if (function == SUM && type.kind == CS_KIND_FLOAT4)
+	{
+		if (isinf((float) state->sum) && !isinf(state->sum))
+			float_overflow_error();
+		return Float4GetDatum(state->sum);
+	}
+	if (function == SUM || function == AVG)
+		return Float8GetDatum(function == SUM ? state->sum : state->sum / state->count);
+	return Float8GetDatum(function == VAR_POP || function == VAR_SAMP ? variance : sqrt(variance));
+}
+
+/* sum, avg and the variances. */
+static Datum
+number_result(CsAggregate *aggregate, int64 *states, CsScratch *scratch, bool *isnull)
+{
+	Function				 function = aggregate->function;
+	const CsAccumulatorKind *kind = aggregate->accumulator->kind;
+	void					*state = states + aggregate->accumulator->offset;
+	int64					 count =
+		   kind == &cs_accumulate_decimal_sum ? ((CsDecimalSum *) state)->count : *(int64 *) state;
+	Datum sum;
+
+	if ((*isnull = count <= (function == VAR_SAMP || function == STDDEV_SAMP)))
+		return 0;
+	if (kind == &cs_accumulate_moments)
+		return float_result(function, aggregate->type, state);
+	if (kind == &cs_accumulate_integer_sum && function == SUM)
+		return ((CsIntegerSum *) state)->sum;
+	sum = kind == &cs_accumulate_integer_sum ? numeric_of(((CsIntegerSum *) state)->sum, scratch) :
+											   cs_decimal_sum_value(state, scratch);
+	if (function == SUM || function == AVG)
+		return function == SUM ? sum : NUMERIC(div, sum, numeric_of(count, scratch));
+	return exact_variance(
+		function, count, sum,
+		cs_decimal_sum_value((CsDecimalSum *) (states + aggregate->squares->offset), scratch),
+		scratch);
+}
+
+static Datum
+from_integer_order(int64 lane, CsType type)
+{
+	if (type.kind == CS_KIND_INT)
+		return lane;
+	return type.kind == CS_KIND_FLOAT8 ? cs_float_flip(lane) :
+										 Float4GetDatum(cs_lane_to_double(cs_float_flip(lane)));
+}
+
+static Datum
+ranked_value(CsAggregate *aggregate, CsLaneList *list, int64 rank)
+{
+	return from_integer_order(
+		cs_list_select(list, aggregate->descending ? cs_list_length(list) - 1 - rank : rank),
+		aggregate->type);
+}
+
+static Datum
+list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
+{
+	int64  length = cs_list_length(list);
+	double fraction =
+		aggregate->fraction ? DatumGetFloat8(cs_expr_constant(aggregate->fraction, isnull)) : 0;
+	double place = fraction * (length - 1);
+	double low;
+
+	if (!(fraction >= 0 && fraction <= 1))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("percentile value %g is not between 0 and 1", fraction));
+	if ((*isnull |= length == 0))
+		return 0;
+	if (aggregate->function == MODE)
+		return cs_list_mode(list, aggregate->descending);
+	if (aggregate->function == PERCENTILE_DISC)
+		return ranked_value(aggregate, list, Max(ceil(fraction * length) - 1, 0));
+	low = DatumGetFloat8(ranked_value(aggregate, list, floor(place)));
+	if (floor(place) == place)
+		return Float8GetDatum(low);
+	return Float8GetDatum(low +
+						  (place - floor(place)) *
+							  (DatumGetFloat8(ranked_value(aggregate, list, ceil(place))) - low));
+}
+
+static Datum
+result_of(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory, int64 *states,
+		  bool *isnull)
+{
+	CsAccumulator *accumulator = aggregate->accumulator;
+	int64		  *state = states + accumulator->offset;
+	Datum		   value;
+
+	switch (aggregate->function)
+	{
+		case GENERIC:
+			value = cs_generic_finalize(accumulator, memory, state, isnull);
+			return *isnull ? 0 : cs_lane_copy(scratch, value, aggregate->type);
+		case LEAST:
+		case GREATEST:
+			if (accumulator->kind == &cs_accumulate_extreme_value)
+			{
+				*isnull = *state == 0;
+				return *state;
+			}
+			*isnull = !((CsExtremeLane *) state)->seen;
+			return from_integer_order(accumulator->variant ? ~*state : *state, aggregate->type);
+		case PERCENTILE_CONT:
+		case PERCENTILE_DISC:
+		case MODE:
+			return list_result(aggregate, (CsLaneList *) *state, isnull);
+		default:
+			return number_result(aggregate, states, scratch, isnull);
+	}
+}
+
+/* Sums stay decimals for whatever comes next, if they all fit at one scale. */
+static bool
+sums_as_decimals(const int64 *states, int stride, const CsRows *rows, CsVector *result,
+				 CsMask *nulls)
+{
+	int scale = -1;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		const CsDecimalSum *state = (const CsDecimalSum *) (states + rows->list[i] * stride);
+
+		unconstify(Datum *, result->values)[rows->list[i]] = state->sum;
+		if (state->count == 0)
+			cs_mask_set(nulls, rows->list[i]);
+		else if (state->rest != 0 || state->sum != (int64) state->sum ||
+				 state->dscale != state->scale || (scale >= 0 && state->scale != scale))
+			return false;
+		else
+			scale = state->scale;
+	}
+	result->form = CS_FORM_DECIMAL;
+	result->scale = Max(scale, 0);
+	return true;
+}
+
+const CsVector *
+cs_aggregate_finalize(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory,
+					  int64 *states, int stride, const CsRows *rows)
+{
+	CsAccumulator *accumulator = aggregate->accumulator;
+	Datum		  *values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes);
+	MemoryContext  caller_context = MemoryContextSwitchTo(scratch->context);
+	CsVector	   result = {.values = values};
+	CsMask		   nulls = {0};
+
+	if (aggregate->function == COUNT)
+		for (int row = 0; row < rows->nlanes; row++)
+			values[row] = states[row * stride + accumulator->offset];
+	else if (aggregate->function != SUM || accumulator->kind != &cs_accumulate_decimal_sum ||
+			 !sums_as_decimals(states + accumulator->offset, stride, rows, &result, &nulls))
+		for (int i = 0; i < rows->count; i++)
+		{
+			int	 row = rows->list[i];
+			bool isnull = false;
+
+			values[row] = result_of(aggregate, scratch, memory, states + row * stride, &isnull);
+			if (isnull)
+				cs_mask_set(&nulls, row);
+		}
+	MemoryContextSwitchTo(caller_context);
+	result.nulls = cs_scratch_nulls(scratch, &nulls);
+	return cs_scratch_vector(scratch, &result);
+}

@@ -1,0 +1,39 @@
+/*
+ * aggregate.h
+ *		SQL's aggregates, as results worked out from accumulators.
+ */
+#ifndef CS_AGGREGATE_H
+#define CS_AGGREGATE_H
+
+#include "exec/accumulator.h"
+#include "exec/expr.h"
+
+typedef struct CsAggregate CsAggregate;
+
+/* How the batch engine would compute an aggregate. */
+typedef enum CsAggregateSupport
+{
+	CS_AGGREGATE_UNSUPPORTED,
+	CS_AGGREGATE_SUPPORTED,
+	CS_AGGREGATE_COLLECTING /* it keeps all of a group's values in memory */
+} CsAggregateSupport;
+
+extern CsAggregateSupport cs_aggregate_support(Aggref *aggref);
+
+/* Must its argument be made distinct first? */
+extern bool cs_aggregate_needs_distinct(const Aggref *aggref);
+
+/*
+ * The aggregate takes args in place of its own arguments, and its DISTINCT and
+ * FILTER are left to the caller.  It uses those accumulators of a list that fit,
+ * and adds others at *nwords.
+ */
+extern CsAggregate *cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args,
+										List **accumulators, int *nwords);
+
+/* The results for some groups, whose states are at states + row * stride. */
+extern const CsVector *cs_aggregate_finalize(CsAggregate *aggregate, CsScratch *scratch,
+											 ExprContext *memory, int64 *states, int stride,
+											 const CsRows *rows);
+
+#endif

@@ -1,0 +1,187 @@
+/*
+ * cache.c
+ *		A direct-mapped cache that resolves its misses a vector at a time.
+ *
+ * A key that loses its place is simply resolved again.  So a hit costs no
+ * branch, and the cache stays small whatever the number of keys.
+ */
+#include "postgres.h"
+
+#include "exec/cache.h"
+#include "exec/lanes.h"
+#include "port/pg_bitutils.h"
+
+#define MAX_NBITS 16
+
+/* An entry's state.  Within a lookup, PENDING + i waits for the i'th miss. */
+#define EMPTY 0
+#define ANSWERED 1
+#define ANSWERED_NULL 2
+#define PENDING 3
+
+typedef struct CsCacheEntry
+{
+	int64 key;
+	int64 answer;
+} CsCacheEntry;
+
+void
+cs_cache_init(CsCache *cache, CsCacheResolver resolve, void *argument)
+{
+	*cache = (CsCache){.resolve = resolve, .argument = argument, .context = CurrentMemoryContext};
+}
+
+void
+cs_cache_clear(CsCache *cache)
+{
+	cache->nbits = 0;
+	cache->nlookups = cache->nmisses = 0;
+}
+
+bool
+cs_cache_is_futile(const CsCache *cache)
+{
+	return cache->form != CS_FORM_DICT && cache->nmisses > 2 << MAX_NBITS &&
+		   cache->nmisses > cache->nlookups * 0.8;
+}
+
+/* Empty the cache if the keys have a new meaning or need more room. */
+static void
+prepare(CsCache *cache, const CsVector *keys, int nrows)
+{
+	bool   coded = keys->form == CS_FORM_DICT;
+	uint64 meaning = coded ? keys->dict->serial : keys->scale;
+	int	   nbits;
+
+	if (keys->form != cache->form || meaning != cache->meaning)
+		cs_cache_clear(cache);
+	nbits = pg_ceil_log2_64(coded ? keys->dict->nentries : 4 * Max(cache->nmisses, nrows));
+	nbits = Min(Max(nbits, 4), MAX_NBITS);
+	if (nbits <= cache->nbits)
+		return;
+	if (cache->nbits > 0)
+		nbits = Min(nbits + 1, MAX_NBITS);
+	if (nbits > cache->allocated_nbits)
+	{
+		if (cache->entries != NULL)
+			pfree(cache->entries);
+		cache->entries =
+			MemoryContextAlloc(cache->context, (sizeof(CsCacheEntry) + sizeof(uint16)) << nbits);
+		cache->states = (uint16 *) (cache->entries + (1 << nbits));
+		cache->allocated_nbits = nbits;
+	}
+	memset(cache->states, EMPTY, sizeof(uint16) << nbits);
+	cache->nbits = nbits;
+	cache->form = keys->form;
+	cache->meaning = meaning;
+}
+
+static pg_attribute_always_inline uint64
+place_of(int64 key, int nbits, bool coded)
+{
+	return coded ? key & ((1 << nbits) - 1) :
+				   (key * UINT64CONST(0x9E3779B97F4A7C15)) >> (64 - nbits);
+}
+
+static pg_attribute_always_inline bool
+lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *rows,
+	   int64 *restrict answers, CsMask *nulls, bool coded)
+{
+	CsCacheEntry *entries = cache->entries;
+	uint16		 *states = cache->states;
+	const uint32 *codes = keys->codes;
+	const int64	 *lanes = CS_LANES(keys);
+	const uint16 *list = rows->list;
+	int			  nbits = cache->nbits;
+	uint16		  missed[CS_VECTOR_NROWS + 1];
+	int			  nmissed = 0;
+	int			  nwaiting = 0;
+	int			  nnew = 0;
+	int64		 *new_lanes;
+	uint32		 *new_codes;
+	int64		 *resolved;
+	CsVector	  new_keys = *keys;
+	CsMask		  new_mask;
+	CsMask		  new_nulls;
+	CsRows		  new_rows;
+
+	for (int i = 0, count = rows->count; i < count; i++)
+	{
+		int	   row = list[i];
+		int64  key = coded ? codes[row] : lanes[row];
+		uint64 place = place_of(key, nbits, coded);
+
+		answers[row] = entries[place].answer;
+		missed[nmissed] = row;
+		nmissed += (entries[place].key != key) | (states[place] != ANSWERED);
+	}
+	if (nmissed == 0)
+		return true;
+
+	/* A row that waits has the number of its miss for an answer. */
+	new_lanes = cs_scratch_lanes(scratch, nmissed + 1);
+	new_codes = cs_scratch_array(scratch, nmissed + 1, sizeof(uint32));
+	for (int i = 0; i < nmissed; i++)
+	{
+		int	   row = missed[i];
+		int64  key = coded ? codes[row] : lanes[row];
+		uint64 place = place_of(key, nbits, coded);
+		int	   state = states[place] & -(entries[place].key == key);
+		int	   is_new = state == EMPTY;
+
+		if (unlikely(state == ANSWERED_NULL))
+		{
+			cs_mask_set(nulls, row);
+			continue;
+		}
+		state |= (PENDING + nnew) & -is_new;
+		entries[place].key = key;
+		states[place] = state;
+		new_lanes[nnew] = key;
+		new_codes[nnew] = key;
+		nnew += is_new;
+		answers[row] = state - PENDING;
+		missed[nwaiting++] = row;
+	}
+	if (nnew == 0)
+		return true;
+
+	cache->nmisses += nnew;
+	new_keys.nulls = NULL;
+	new_keys.values = (Datum *) new_lanes;
+	new_keys.codes = new_codes;
+	cs_mask_fill(&new_mask, nnew);
+	cs_mask_clear(&new_nulls);
+	new_rows = cs_rows_of(scratch, &new_mask, nnew);
+	resolved = cs_scratch_lanes(scratch, nnew);
+	if (!cache->resolve(cache->argument, &new_keys, &new_rows, resolved, &new_nulls))
+	{
+		cs_cache_clear(cache);
+		return false;
+	}
+	for (int i = 0; i < nnew; i++)
+	{
+		uint64 place = place_of(new_lanes[i], nbits, coded);
+
+		entries[place] = (CsCacheEntry){new_lanes[i], resolved[i]};
+		states[place] = ANSWERED + cs_mask_test(&new_nulls, i);
+	}
+	if (!cs_mask_is_empty(&new_nulls))
+		for (int i = 0; i < nwaiting; i++)
+			if (cs_mask_test(&new_nulls, answers[missed[i]]))
+				cs_mask_set(nulls, missed[i]);
+	for (int i = 0; i < nwaiting; i++)
+		answers[missed[i]] = resolved[answers[missed[i]]];
+	return true;
+}
+
+bool
+cs_cache_lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *rows,
+				int64 *answers, CsMask *nulls)
+{
+	prepare(cache, keys, rows->count);
+	cache->nlookups += rows->count;
+	if (keys->form == CS_FORM_DICT)
+		return lookup(cache, scratch, keys, rows, answers, nulls, true);
+	return lookup(cache, scratch, keys, rows, answers, nulls, false);
+}

@@ -1,0 +1,86 @@
+/*
+ * call.h
+ *		Functions, operators and whatever else computes a row's value from its
+ *		arguments.
+ *
+ * A kernel computes a strict function for a whole vector.  It never raises an
+ * error: where one is possible, or the input has a form that it does not know,
+ * it declines.  PostgreSQL's evaluator then takes the rows one by one, as it
+ * does for an expression that has no kernel.
+ */
+#ifndef CS_CALL_H
+#define CS_CALL_H
+
+#include "exec/expr.h"
+
+#define CS_KERNEL_MAX_NARGS 4
+
+typedef struct CsCall CsCall;
+
+/* A kernel's input: some rows, none of whose arguments is null. */
+typedef struct CsArguments
+{
+	CsScratch	   *scratch;
+	int				nrows;
+	CsMask			rows;
+	const CsVector *vectors[CS_KERNEL_MAX_NARGS];
+} CsArguments;
+
+typedef struct CsKernel
+{
+	Oid function;
+
+	/* Fill in a result but for its nulls; or clear the false rows from *trues. */
+	bool (*compute)(CsCall *call, CsArguments *args, CsVector *result);
+	bool (*test)(CsCall *call, CsArguments *args, CsMask *trues);
+	int option;
+
+	/*
+	 * For a function of one varying argument: a unit such that all values of the
+	 * vector with the same floor(value / unit) have the same result, or 0.  With
+	 * only_if_slow, 0 also where the kernel would take the vector.
+	 */
+	int64 (*granule)(CsCall *call, const CsVector *bounded, bool only_if_slow);
+} CsKernel;
+
+struct CsCall
+{
+	CsExpr			expr;
+	CsCompiler	   *compiler;
+	const CsKernel *kernel;
+	int				nargs;
+	CsExpr		  **args;
+	Oid			   *argtypes;
+	Oid				collation;
+	bool			infallible; /* can no row raise an error? */
+
+	/* What the kernel has made of its constant arguments. */
+	void  *state;
+	uint64 generation;
+
+	Expr		*fallback; /* with Vars in place of the arguments */
+	ExprState	*fallback_state;
+	ExprContext *fallback_econtext;
+};
+
+extern CsExpr *cs_call_compile(CsCompiler *compiler, Expr *expr);
+
+/* Zeroed state of that size, made once.  *stale tells whether it must be filled in. */
+extern void *cs_call_state(CsCall *call, Size nbytes, bool *stale);
+
+/* False if an argument varies or is null. */
+extern bool cs_call_constant(CsCall *call, int argno, Datum *value);
+
+/* Two numeric arguments as decimals of one scale.  False if they do not fit. */
+extern bool cs_arguments_align(CsArguments *args, CsVector *decimals);
+
+/* Each family of kernels ends with an entry for InvalidOid. */
+extern const CsKernel cs_integer_kernels[];
+extern const CsKernel cs_float_kernels[];
+extern const CsKernel cs_time_kernels[];
+extern const CsKernel cs_text_kernels[];
+
+/* The kernel for a comparison operator, or NULL.  Sets the call's state. */
+extern const CsKernel *cs_compare_kernel(CsCall *call, Oid operator);
+
+#endif

@@ -1,0 +1,312 @@
+/*
+ * choice.c
+ *		CASE, COALESCE and NULLIF: each row takes its value from one branch.
+ *
+ * A branch is evaluated only for the rows that take it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "exec/expr.h"
+#include "exec/interner.h"
+#include "exec/lanes.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+/* The value that the conditions of a simple CASE compare. */
+typedef struct Operand
+{
+	CsExpr			expr;
+	CsExpr		   *source;
+	const CsVector *vector;
+} Operand;
+
+typedef struct Branch
+{
+	CsExpr *condition; /* NULL takes the rows whose result is not null */
+	CsExpr *result;
+
+	/* For the current batch: the rows that take it and are not null. */
+	CsMask	 rows;
+	CsVector vector;
+} Branch;
+
+typedef struct Choice
+{
+	CsExpr		expr;
+	Operand	   *operand;
+	CsInterner *labels;		/* if the results are by-reference constants */
+	uint64		generation; /* of the labels */
+	CsCompiler *compiler;
+	int			nbranches;
+	Branch		branches[FLEXIBLE_ARRAY_MEMBER];
+} Choice;
+
+static const CsVector *
+evaluate_operand(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+{
+	return ((Operand *) expr)->vector;
+}
+
+/* Bring the branches that are taken to one scale, if they all fit. */
+static bool
+align_decimals(Branch **taken, int ntaken, CsBatch *batch, CsVector *result)
+{
+	CsVector *decimals = cs_arena_alloc(&batch->scratch->arena, ntaken * sizeof(CsVector));
+	int		  scale = 0;
+	bool	  uniform = true;
+	uint8	 *dscales;
+
+	for (int i = 0; i < ntaken; i++)
+	{
+		if (!cs_vector_decimals(batch->scratch, &taken[i]->vector, &taken[i]->rows, batch->nrows,
+								&decimals[i]))
+			return false;
+		scale = Max(scale, decimals[i].scale);
+	}
+	for (int i = 0; i < ntaken; i++)
+	{
+		if (!cs_vector_rescale(batch->scratch, &decimals[i], batch->nrows, scale))
+			return false;
+		uniform &= decimals[i].dscales == NULL;
+	}
+	dscales = uniform ?
+				  NULL :
+				  memset(cs_scratch_array(batch->scratch, batch->nrows, 1), scale, batch->nrows);
+	for (int i = 0; i < ntaken; i++)
+	{
+		taken[i]->vector = decimals[i];
+		if (decimals[i].dscales != NULL)
+			cs_mask_foreach(row, &taken[i]->rows)
+				dscales[row] = decimals[i].dscales[row];
+	}
+	*result = (CsVector){.form = CS_FORM_DECIMAL, .scale = scale, .dscales = dscales};
+	return true;
+}
+
+/* The code of a constant branch in every lane. */
+static const int64 *
+label_lanes(Choice *node, Branch *branch, CsBatch *batch)
+{
+	int64 *lanes = cs_scratch_lanes(batch->scratch, batch->nrows);
+	CsMask first = {{1}};
+	CsRows rows = cs_rows_of(batch->scratch, &first, 1);
+
+	cs_interner_add(node->labels, batch->scratch, branch->vector.values, &rows, lanes);
+	cs_lanes_fill(lanes, batch->nrows, lanes[0]);
+	return lanes;
+}
+
+static CsVector
+merge_branches(Choice *node, Branch **taken, int ntaken, CsBatch *batch)
+{
+	CsScratch *scratch = batch->scratch;
+	int64	  *lanes = cs_scratch_lanes(scratch, batch->nrows);
+	CsVector   result = {0};
+	bool	   decimal =
+		node->expr.type.kind == CS_KIND_NUMERIC && align_decimals(taken, ntaken, batch, &result);
+
+	if (node->labels != NULL && node->generation != node->compiler->generation)
+	{
+		cs_interner_reset(node->labels);
+		node->generation = node->compiler->generation;
+	}
+	result.has_bounds = decimal || node->expr.type.kind == CS_KIND_INT;
+	result.min = PG_INT64_MAX;
+	result.max = PG_INT64_MIN;
+	for (int i = 0; i < ntaken; i++)
+	{
+		const CsVector *vector = &taken[i]->vector;
+		const int64	   *values = CS_LANES(vector);
+
+		if (node->labels != NULL)
+			values = label_lanes(node, taken[i], batch);
+		else if (!decimal && vector->form != CS_FORM_DATUM)
+		{
+			CsRows rows = cs_rows_of(scratch, &taken[i]->rows, batch->nrows);
+
+			values = (const int64 *) cs_vector_datums(scratch, vector, &rows);
+		}
+		cs_lanes_blend(lanes, values, &taken[i]->rows);
+		result.has_bounds &= vector->has_bounds;
+		result.min = Min(result.min, vector->min);
+		result.max = Max(result.max, vector->max);
+	}
+	if (node->labels != NULL)
+		return cs_interner_vector(node->labels, scratch, lanes, batch->nrows);
+	result.values = (Datum *) lanes;
+	return result;
+}
+
+static const CsVector *
+evaluate_choice(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+{
+	Choice	*node = (Choice *) expr;
+	Branch **taken = cs_arena_alloc(&batch->scratch->arena, node->nbranches * sizeof(Branch *));
+	int		 ntaken = 0;
+	CsMask	 open = *rows;
+	CsMask	 nulls = *rows;
+	CsVector result;
+
+	if (node->operand != NULL)
+		node->operand->vector = cs_expr_evaluate(node->operand->source, batch, rows);
+	for (int i = 0; i < node->nbranches && !cs_mask_is_empty(&open); i++)
+	{
+		Branch *branch = &node->branches[i];
+
+		branch->rows = open;
+		if (branch->condition != NULL)
+		{
+			cs_expr_filter(branch->condition, batch, &branch->rows);
+			cs_mask_remove(&open, &branch->rows);
+			if (cs_mask_is_empty(&branch->rows))
+				continue;
+		}
+		branch->vector = *cs_expr_evaluate(branch->result, batch, &branch->rows);
+		cs_mask_remove(&branch->rows, branch->vector.nulls);
+		cs_mask_remove(&open, &branch->rows);
+		cs_mask_remove(&nulls, &branch->rows);
+		if (!cs_mask_is_empty(&branch->rows))
+			taken[ntaken++] = branch;
+	}
+	if (ntaken == 0)
+		return cs_expr_nulls(expr, batch);
+	result = ntaken == 1 && node->labels == NULL ? taken[0]->vector :
+												   merge_branches(node, taken, ntaken, batch);
+	result.nulls = cs_scratch_nulls(batch->scratch, &nulls);
+	return cs_scratch_vector(batch->scratch, &result);
+}
+
+static Choice *
+create(CsCompiler *compiler, Oid typid, int nbranches)
+{
+	Choice *node = cs_expr_create(offsetof(Choice, branches) + nbranches * sizeof(Branch), typid);
+
+	node->expr.evaluate = evaluate_choice;
+	node->compiler = compiler;
+	return node;
+}
+
+/* Returns the Var that stands for the operand. */
+static Var *
+add_operand(Choice *node, Expr *source)
+{
+	CsCompiler *compiler = node->compiler;
+
+	node->operand = cs_expr_create(sizeof(Operand), exprType((Node *) source));
+	node->operand->expr.evaluate = evaluate_operand;
+	node->operand->source = cs_expr_compile(compiler, source);
+	compiler->operands = lappend(compiler->operands, node->operand);
+	compiler->operand_sources = lappend(compiler->operand_sources, source);
+	return makeVar(CS_OPERAND_VARNO, list_length(compiler->operands), exprType((Node *) source),
+				   exprTypmod((Node *) source), exprCollation((Node *) source), 0);
+}
+
+static void
+add_branch(Choice *node, Expr *condition, Expr *result)
+{
+	Branch *branch = &node->branches[node->nbranches++];
+
+	branch->condition = condition ? cs_expr_compile(node->compiler, condition) : NULL;
+	branch->result = cs_expr_compile(node->compiler, result);
+}
+
+/* Constant strings make a dictionary, which spares grouping a hash for each row. */
+static CsExpr *
+finish(Choice *node)
+{
+	CsType type = node->expr.type;
+
+	if (cs_type_is_by_value(type) || type.kind == CS_KIND_NUMERIC)
+		return &node->expr;
+	for (int i = 0; i < node->nbranches; i++)
+		if (!cs_expr_is_constant(node->branches[i].result))
+			return &node->expr;
+	node->labels = palloc(sizeof(CsInterner));
+	cs_interner_init(node->labels, cs_equality_create(type, InvalidOid, InvalidOid));
+	return &node->expr;
+}
+
+/* Simple CASEs and array coercions have placeholders of their own below their argument. */
+static Node *
+replace_placeholder(Node *node, void *operand)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, CaseTestExpr))
+		return operand;
+	if (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL)
+	{
+		CaseExpr *inner = memcpy(palloc(sizeof(CaseExpr)), node, sizeof(CaseExpr));
+
+		inner->arg = (Expr *) replace_placeholder((Node *) inner->arg, operand);
+		return (Node *) inner;
+	}
+	if (IsA(node, ArrayCoerceExpr))
+	{
+		ArrayCoerceExpr *inner =
+			memcpy(palloc(sizeof(ArrayCoerceExpr)), node, sizeof(ArrayCoerceExpr));
+
+		inner->arg = (Expr *) replace_placeholder((Node *) inner->arg, operand);
+		return (Node *) inner;
+	}
+	return expression_tree_mutator(node, replace_placeholder, operand);
+}
+
+static CsExpr *
+compile_case(CsCompiler *compiler, CaseExpr *expr)
+{
+	Choice	 *node = create(compiler, expr->casetype, list_length(expr->args) + 1);
+	Var		 *operand = expr->arg ? add_operand(node, expr->arg) : NULL;
+	ListCell *cell;
+
+	foreach(cell, expr->args)
+	{
+		CaseWhen *when = lfirst(cell);
+
+		add_branch(
+			node, operand ? (Expr *) replace_placeholder((Node *) when->expr, operand) : when->expr,
+			when->result);
+	}
+	add_branch(node, NULL, expr->defresult);
+	return finish(node);
+}
+
+static CsExpr *
+compile_coalesce(CsCompiler *compiler, CoalesceExpr *expr)
+{
+	Choice	 *node = create(compiler, expr->coalescetype, list_length(expr->args));
+	ListCell *cell;
+
+	foreach(cell, expr->args)
+		add_branch(node, NULL, lfirst(cell));
+	return finish(node);
+}
+
+static CsExpr *
+compile_nullif(CsCompiler *compiler, NullIfExpr *expr)
+{
+	Choice *node = create(compiler, expr->opresulttype, 2);
+	Expr   *operand = (Expr *) add_operand(node, linitial(expr->args));
+	OpExpr *equal = (OpExpr *) make_opclause(expr->opno, BOOLOID, false, operand,
+											 lsecond(expr->args), InvalidOid, expr->inputcollid);
+
+	equal->opfuncid = expr->opfuncid;
+	add_branch(node, (Expr *) equal,
+			   (Expr *) makeNullConst(expr->opresulttype, -1, expr->opcollid));
+	add_branch(node, NULL, operand);
+	return &node->expr;
+}
+
+CsExpr *
+cs_choice_compile(CsCompiler *compiler, Expr *expr)
+{
+	if (IsA(expr, CaseExpr))
+		return compile_case(compiler, (CaseExpr *) expr);
+	if (IsA(expr, CoalesceExpr))
+		return compile_coalesce(compiler, (CoalesceExpr *) expr);
+	if (IsA(expr, NullIfExpr) && func_strict(((NullIfExpr *) expr)->opfuncid))
+		return compile_nullif(compiler, (NullIfExpr *) expr);
+	return NULL;
+}

@@ -1,0 +1,57 @@
+/*
+ * condition.h
+ *		What a tablet can decide about a qualifier without decoding.
+ *
+ * A condition is a tree of AND and OR over predicates on single columns.  It
+ * holds for every row that passes its qualifier, and perhaps for others.
+ */
+#ifndef CS_CONDITION_H
+#define CS_CONDITION_H
+
+#include "exec/expr.h"
+#include "storage/view.h"
+
+typedef struct CsCondition CsCondition;
+
+/* A scan's place in a tablet. */
+typedef struct CsPlace
+{
+	CsTablet *tablet;
+	CsSource *source;
+	uint32	  vectorno;
+
+	/* By chunk.  A cursor is in this tablet if its visit is the current one. */
+	MemoryContext context;
+	CsCursor	**cursors;
+	uint64		 *visits;
+	uint64		  visit;
+} CsPlace;
+
+typedef enum CsEvidence
+{
+	CS_BY_BOUNDS,
+	CS_BY_BLOOM,
+	CS_BY_ZONE
+} CsEvidence;
+
+/* NULL if the tablet is older than the column. */
+extern CsCursor *cs_place_cursor(CsPlace *place, int chunk);
+
+/* NULL if nothing can be made of the qualifier. */
+extern CsCondition *cs_condition_compile(CsCompiler *compiler, Expr *qual);
+
+/*
+ * The rows that sort no later than a limit, which is set separately.  NULL
+ * unless the key is a column that its tablets order as the operator does.
+ */
+extern CsCondition *cs_condition_of_order(CsCompiler *compiler, Expr *key, Oid operator,
+										  Oid collation, bool nulls_first);
+extern void			cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull);
+
+/* Judge the tablet, or its current vector.  CS_MATCH_ALL speaks for the qualifier. */
+extern CsMatch cs_condition_match(CsCondition *condition, CsPlace *place, CsEvidence evidence);
+
+/* Clear failing rows of the current vector.  True if the rest pass the qualifier. */
+extern bool cs_condition_filter(CsCondition *condition, CsPlace *place, CsMask *rows);
+
+#endif

@@ -1,0 +1,67 @@
+/*
+ * exchange.h
+ *		Rows of words, written in any order and read back partition by partition.
+ *
+ * This is both how parallel workers hand each other rows and how rows are
+ * spilled.  They stay in memory up to a limit, and go to a temporary file after.
+ */
+#ifndef CS_EXCHANGE_H
+#define CS_EXCHANGE_H
+
+#include "exec/batch.h"
+#include "port/atomics.h"
+#include "storage/sharedfileset.h"
+#include "utils/dsa.h"
+
+#define CS_EXCHANGE_NBITS 7
+#define CS_EXCHANGE_NPARTITIONS (1 << CS_EXCHANGE_NBITS)
+
+typedef struct CsExchange CsExchange;
+
+typedef struct CsExchangeShared
+{
+	pg_atomic_uint64 runs; /* the dsa_pointer of the latest */
+	pg_atomic_uint32 next_partition;
+} CsExchangeShared;
+
+/* What one word of each row holds. */
+typedef struct CsWord
+{
+	bool  is_reference; /* a pointer to a value of this length, or 0 */
+	int16 length;
+	int8  scale; /* not interpreted */
+} CsWord;
+
+/* Bytes that exchanges have taken, for EXPLAIN. */
+typedef struct CsExchangeUsage
+{
+	uint64 memory_nbytes;
+	uint64 peak_memory_nbytes;
+	uint64 file_nbytes;
+} CsExchangeUsage;
+
+/* An exchange of this process alone, in a child of the current context. */
+extern CsExchange *cs_exchange_create(int stride, Size memory_limit, CsExchangeUsage *usage);
+
+extern void cs_exchange_init_shared(CsExchangeShared *shared);
+
+/* Make a new exchange part of a shared one.  id is unique within the file set. */
+extern void cs_exchange_attach(CsExchange *exchange, CsExchangeShared *shared, dsa_area *area,
+							   SharedFileSet *files, int id);
+
+/* Free the rows of a shared exchange that nobody uses now, but not its files. */
+extern void cs_exchange_clear_shared(CsExchangeShared *shared, dsa_area *area);
+
+extern void cs_exchange_free(CsExchange *exchange);
+
+/* Copy rows in, with the values that they point to. */
+extern void cs_exchange_write(CsExchange *exchange, const int64 *rows, uint32 nrows,
+							  const CsWord *words, const uint8 *partitions);
+
+/* Once all have written: take some partitions that nobody else has.  False if none is left. */
+extern bool cs_exchange_claim(CsExchange *exchange);
+
+/* Up to CS_VECTOR_NROWS of their rows, which last until the next call; or 0. */
+extern int cs_exchange_read(CsExchange *exchange, const int64 **rows, const CsWord **words);
+
+#endif

@@ -1,0 +1,302 @@
+/*
+ * grouper.c
+ *		When the table of groups is flushed, and how it is merged again.
+ */
+#include "postgres.h"
+
+#include "exec/grouper.h"
+#include "exec/lanes.h"
+
+/* A table that does not reduce its rows much is kept this small, to stay in the cache. */
+#define SMALL_NGROUPS 65536
+#define SMALL_NBYTES (4 * 1024 * 1024)
+
+/* Fillings for which a table that hardly reduces at all stops trying. */
+#define NAPPENDS 15
+
+/* Each level hashes anew, so going deeper than this could not help. */
+#define MAX_NLEVELS 6
+
+CsGrouper *
+cs_grouper_create(List *equalities, List *accumulators, int nwords, double ngroups_expected,
+				  EState *estate)
+{
+	CsGrouper *grouper = palloc0(sizeof(CsGrouper));
+
+	cs_groups_init(&grouper->groups, equalities, accumulators, nwords, estate);
+	cs_scratch_init(&grouper->scratch);
+	grouper->ngroups_expected = ngroups_expected;
+	return grouper;
+}
+
+static void
+pop_exchange(CsGrouper *grouper)
+{
+	cs_exchange_free(llast(grouper->exchanges));
+	grouper->exchanges = list_delete_last(grouper->exchanges);
+}
+
+void
+cs_grouper_end(CsGrouper *grouper)
+{
+	while (grouper->exchanges != NIL)
+		pop_exchange(grouper);
+	grouper->emitting = false;
+}
+
+void
+cs_grouper_begin(CsGrouper *grouper, Size budget)
+{
+	cs_grouper_end(grouper);
+	if (grouper->groups.ngroups > 0)
+		cs_groups_reset(&grouper->groups);
+	grouper->budget = budget;
+	grouper->groups.max_index_nbytes = budget / 4;
+	grouper->groups.appends = false;
+	grouper->max_ngroups =
+		grouper->ngroups_expected > 8 * SMALL_NGROUPS ? SMALL_NGROUPS : grouper->groups.max_ngroups;
+	grouper->nappends_left = 0;
+}
+
+/* The first exchange may keep an eighth of the budget in memory, the next half of that, and so on. */
+static CsExchange *
+push_exchange(CsGrouper *grouper)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(grouper->groups.context);
+	CsExchange	 *exchange =
+		cs_exchange_create(grouper->groups.stride,
+						   grouper->budget / 8 >> list_length(grouper->exchanges), &grouper->usage);
+
+	grouper->exchanges = lappend(grouper->exchanges, exchange);
+	MemoryContextSwitchTo(caller_context);
+	return exchange;
+}
+
+CsExchange *
+cs_grouper_share(CsGrouper *grouper)
+{
+	return push_exchange(grouper);
+}
+
+/* Choose each group's partition, and replace its codes by the values that they stand for. */
+static void
+export_keys(CsGrouper *grouper, CsWord *words, uint8 *partitions)
+{
+	CsGroups *groups = &grouper->groups;
+	uint64	  seed = cs_hash_lane(list_length(grouper->exchanges));
+	Size	  stride = groups->stride;
+
+	for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
+	{
+		int	   count = Min(groups->ngroups - first, CS_VECTOR_NROWS);
+		uint64 hashes[CS_VECTOR_NROWS];
+
+		cs_lanes_fill((int64 *) hashes, count, seed);
+		for (int k = 0, nkeys = groups->nkeys; k < nkeys; k++)
+		{
+			const CsKeyCoder coder = groups->keys[k].coder;
+			int64			*row = cs_groups_row(groups, first);
+
+			for (int i = 0; i < count; i++, row += stride)
+			{
+				if (unlikely(row[nkeys] >> k & 1))
+					continue;
+				hashes[i] = (hashes[i] ^ cs_key_hash(&coder, row[k])) * (seed | 1);
+				if (coder.interns)
+					row[k] = coder.interner.values[row[k]];
+			}
+		}
+		for (int i = 0; i < count; i++)
+			partitions[first + i] = hashes[i] >> (64 - CS_EXCHANGE_NBITS);
+	}
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		const CsKeyCoder *coder = &groups->keys[k].coder;
+
+		words[k] = (CsWord){coder->interns && !cs_type_is_by_value(coder->equality->type),
+							coder->equality->type.length, coder->scale};
+	}
+}
+
+static void
+note_peak(CsGrouper *grouper)
+{
+	grouper->peak_nbytes = Max(grouper->peak_nbytes, cs_groups_nbytes(&grouper->groups));
+}
+
+/* Empty the table into the last exchange. */
+static void
+flush(CsGrouper *grouper)
+{
+	CsGroups	 *groups = &grouper->groups;
+	MemoryContext caller_context = MemoryContextSwitchTo(groups->memory->ecxt_per_tuple_memory);
+	CsWord		 *words = palloc0(groups->stride * sizeof(CsWord));
+	uint8		 *partitions = palloc(groups->ngroups);
+	ListCell	 *cell;
+
+	note_peak(grouper);
+	export_keys(grouper, words, partitions);
+	foreach(cell, groups->accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+		int			   first = groups->nkeys + 1 + accumulator->offset;
+
+		if (accumulator->reference >= 0)
+			words[first + accumulator->reference] =
+				(CsWord){true, accumulator->reference_type.length};
+		for (uint32 group = 0; accumulator->kind->flatten != NULL && group < groups->ngroups;
+			 group++)
+			accumulator->kind->flatten(accumulator, groups->memory,
+									   cs_groups_row(groups, group) + first);
+	}
+	if (groups->ngroups > 0)
+		cs_exchange_write(llast(grouper->exchanges), cs_groups_row(groups, 0), groups->ngroups,
+						  words, partitions);
+	MemoryContextSwitchTo(caller_context);
+	cs_groups_reset(groups);
+}
+
+/* An array is quick at any size, so it is allowed the whole of the table's share. */
+static bool
+is_full(CsGrouper *grouper)
+{
+	CsGroups *groups = &grouper->groups;
+	bool	  small = grouper->max_ngroups == SMALL_NGROUPS &&
+				 (groups->index != CS_INDEX_ARRAY || groups->keys[0].coder.interns);
+	Size max_nbytes = small ? Min(grouper->budget / 2, SMALL_NBYTES) : grouper->budget / 2;
+
+	return groups->ngroups + CS_VECTOR_NROWS >
+			   Min(small ? SMALL_NGROUPS : PG_UINT32_MAX, groups->max_ngroups) ||
+		   cs_groups_nbytes(groups) > max_nbytes;
+}
+
+void
+cs_grouper_find(CsGrouper *grouper, const CsVector **keys, CsUpdate *update)
+{
+	CsGroups *groups = &grouper->groups;
+
+	if (groups->nkeys > 0 && groups->ngroups > 0 && is_full(grouper))
+	{
+		double reduction = (double) groups->nrows_seen / groups->ngroups;
+
+		if (grouper->exchanges == NIL)
+			push_exchange(grouper);
+		flush(grouper);
+		grouper->max_ngroups = reduction < 8 ? SMALL_NGROUPS : groups->max_ngroups;
+		grouper->nappends_left = groups->appends ? grouper->nappends_left - 1 :
+								 reduction < 1.2 ? NAPPENDS :
+												   0;
+		groups->appends = grouper->nappends_left > 0;
+	}
+	cs_groups_find(groups, keys, update);
+}
+
+void
+cs_grouper_finish(CsGrouper *grouper)
+{
+	if (grouper->exchanges != NIL)
+		flush(grouper);
+	note_peak(grouper);
+	grouper->groups.appends = false;
+	grouper->emitting = grouper->exchanges == NIL;
+	grouper->nemitted = 0;
+}
+
+static void
+merge_rows(CsGrouper *grouper, const int64 *rows, int nrows, const CsWord *words)
+{
+	CsGroups		*groups = &grouper->groups;
+	CsScratch		*scratch = &grouper->scratch;
+	const CsVector **keys = cs_arena_alloc(&scratch->arena, groups->nkeys * sizeof(CsVector *));
+	MemoryContext	 caller_context = MemoryContextSwitchTo(scratch->context);
+	CsUpdate		 update = {scratch};
+	CsMask			 all;
+	ListCell		*cell;
+
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		CsVector key = cs_groups_gather(groups, scratch, rows, nrows, k);
+
+		if (groups->keys[k].coder.equality->sameness == CS_SAME_NUMERIC && !words[k].is_reference)
+		{
+			key.form = CS_FORM_DECIMAL;
+			key.scale = Max(words[k].scale, 0);
+		}
+		keys[k] = cs_scratch_vector(scratch, &key);
+	}
+	cs_mask_fill(&all, nrows);
+	update.rows = cs_rows_of(scratch, &all, nrows);
+	cs_groups_find(groups, keys, &update);
+	foreach(cell, groups->accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+		CsUpdate	   own = update;
+
+		own.states += accumulator->offset;
+		accumulator->kind->merge(accumulator, &own, rows + groups->nkeys + 1 + accumulator->offset,
+								 groups->stride);
+	}
+	MemoryContextSwitchTo(caller_context);
+	cs_scratch_reset(scratch);
+}
+
+/* Merge the partitions just claimed.  False if they had to be partitioned again. */
+static bool
+merge_claim(CsGrouper *grouper)
+{
+	CsGroups	 *groups = &grouper->groups;
+	CsExchange	 *source = llast(grouper->exchanges);
+	bool		  may_split = list_length(grouper->exchanges) < MAX_NLEVELS;
+	const int64	 *rows;
+	const CsWord *words;
+	int			  nrows;
+
+	cs_groups_reset(groups);
+	while ((nrows = cs_exchange_read(source, &rows, &words)) > 0)
+	{
+		if (groups->ngroups > groups->max_ngroups ||
+			(may_split && groups->ngroups > 1 && cs_groups_nbytes(groups) > grouper->budget / 2))
+		{
+			if (llast(grouper->exchanges) == source)
+				push_exchange(grouper);
+			flush(grouper);
+		}
+		merge_rows(grouper, rows, nrows, words);
+	}
+	note_peak(grouper);
+	if (llast(grouper->exchanges) == source)
+		return true;
+	flush(grouper);
+	return false;
+}
+
+bool
+cs_grouper_next(CsGrouper *grouper, CsGroupRange *range)
+{
+	while (!grouper->emitting || grouper->nemitted == grouper->groups.ngroups)
+	{
+		grouper->emitting = false;
+		grouper->nemitted = 0;
+		if (grouper->exchanges == NIL)
+			return false;
+		if (cs_exchange_claim(llast(grouper->exchanges)))
+			grouper->emitting = merge_claim(grouper);
+		else
+			pop_exchange(grouper);
+	}
+	range->rows = cs_groups_row(&grouper->groups, grouper->nemitted);
+	range->count = Min(grouper->groups.ngroups - grouper->nemitted, CS_VECTOR_NROWS);
+	grouper->nemitted += range->count;
+	return true;
+}
+
+const CsVector *
+cs_grouper_key(CsGrouper *grouper, CsScratch *scratch, const CsGroupRange *range, int key)
+{
+	CsVector coded = cs_groups_gather(&grouper->groups, scratch, range->rows, range->count, key);
+	CsVector values =
+		cs_key_decode(&grouper->groups.keys[key].coder, scratch, CS_LANES(&coded), range->count);
+
+	values.nulls = coded.nulls;
+	return cs_scratch_vector(scratch, &values);
+}

@@ -1,0 +1,64 @@
+/*
+ * grouper.h
+ *		Group any number of rows within a memory budget, alone or in parallel.
+ *
+ * Rows are grouped in a table that fits the cache.  Whenever it fills up, its
+ * groups go to an exchange.  At the end each partition of the exchange is merged
+ * in the same table, and partitioned again if it is still too large.
+ */
+#ifndef CS_GROUPER_H
+#define CS_GROUPER_H
+
+#include "exec/exchange.h"
+#include "exec/groups.h"
+
+typedef struct CsGrouper
+{
+	CsGroups  groups;
+	CsScratch scratch;
+	Size	  budget;
+	double	  ngroups_expected;
+
+	uint32 max_ngroups;	  /* before the table is flushed */
+	int	   nappends_left; /* fillings that will not look for duplicates */
+
+	List  *exchanges; /* the last partitions part of the one before */
+	bool   emitting;
+	uint32 nemitted;
+
+	Size			peak_nbytes;
+	CsExchangeUsage usage;
+} CsGrouper;
+
+/* Consecutive finished groups. */
+typedef struct CsGroupRange
+{
+	int64 *rows;
+	int	   count;
+} CsGroupRange;
+
+extern CsGrouper *cs_grouper_create(List *equalities, List *accumulators, int nwords,
+									double ngroups_expected, EState *estate);
+
+/* Start afresh. */
+extern void cs_grouper_begin(CsGrouper *grouper, Size budget);
+
+/* Give back memory and files, until the next start. */
+extern void cs_grouper_end(CsGrouper *grouper);
+
+/* Go through an exchange that the caller will attach to a shared one. */
+extern CsExchange *cs_grouper_share(CsGrouper *grouper);
+
+/* As cs_groups_find().  The states must be updated before the next call. */
+extern void cs_grouper_find(CsGrouper *grouper, const CsVector **keys, CsUpdate *update);
+
+/* There are no more rows.  In parallel, all must get this far before any goes on. */
+extern void cs_grouper_finish(CsGrouper *grouper);
+
+/* Some groups that nobody else gets.  They last until the next call. */
+extern bool cs_grouper_next(CsGrouper *grouper, CsGroupRange *range);
+
+extern const CsVector *cs_grouper_key(CsGrouper *grouper, CsScratch *scratch,
+									  const CsGroupRange *range, int key);
+
+#endif

@@ -1,0 +1,481 @@
+/*
+ * groups.c
+ *		Find each row's group, by the quickest means that the keys allow.
+ *
+ * If a whole batch has the same keys, one row is looked up.  While the keys'
+ * ranges are narrow, their bits side by side index an array.  Otherwise they are
+ * hashed, and compared with those of the groups found.  The index holds nothing
+ * that the groups do not, so it is rebuilt whenever another would suit better.
+ */
+#include "postgres.h"
+
+#include "encoding/simd.h"
+#include "exec/groups.h"
+#include "exec/lanes.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
+
+/* A hash slot has a row number in these bits, and some of the hash in the rest. */
+#define ROW_NBITS 24
+#define ROW_BITS ((1 << ROW_NBITS) - 1)
+
+#define MAX_ARRAY_NBITS 22
+
+static const uint32 no_offsets[CS_VECTOR_NROWS];
+
+/* A batch's coded keys, followed by its null bits. */
+typedef struct Coded
+{
+	const CsVector *vectors;
+	const int64	   *lanes[CS_GROUPS_MAX_NKEYS + 1];
+	bool			has_nulls;
+} Coded;
+
+void
+cs_groups_init(CsGroups *groups, List *equalities, List *accumulators, int nwords, EState *estate)
+{
+	ListCell *cell;
+
+	*groups = (CsGroups){.nkeys = list_length(equalities),
+						 .accumulators = accumulators,
+						 .context = CurrentMemoryContext,
+						 .capacity = 1};
+	groups->stride = groups->nkeys + 1 + nwords;
+	groups->max_ngroups = Min(ROW_BITS, PG_UINT32_MAX / groups->stride) - 2 * CS_VECTOR_NROWS;
+	groups->memory = CreateExprContext(estate);
+	groups->keys = palloc(groups->nkeys * sizeof(CsGroupKey));
+	for (int k = 0; k < groups->nkeys; k++)
+		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k));
+	groups->rows = palloc0(2 * groups->stride * sizeof(int64));
+	foreach(cell, accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+
+		if (accumulator->kind->initialize != NULL)
+			accumulator->kind->initialize(accumulator,
+										  groups->rows + groups->nkeys + 1 + accumulator->offset);
+	}
+	cs_groups_reset(groups);
+}
+
+static void
+forget_ranges(CsGroups *groups)
+{
+	groups->index = CS_INDEX_NONE;
+	groups->too_wide = false;
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		groups->keys[k].min = PG_INT64_MAX;
+		groups->keys[k].max = PG_INT64_MIN;
+		groups->keys[k].has_null = false;
+	}
+}
+
+void
+cs_groups_reset(CsGroups *groups)
+{
+	for (int k = 0; k < groups->nkeys; k++)
+		cs_key_reset(&groups->keys[k].coder);
+	forget_ranges(groups);
+	ReScanExprContext(groups->memory);
+
+	/* The next groups are likely to be as many as these were. */
+	groups->slot_nbits =
+		Min(groups->allocated_nbits, pg_ceil_log2_64(3 * (uint64) groups->ngroups + 1));
+	groups->ngroups = 0;
+	groups->nrows_seen = 0;
+}
+
+Size
+cs_groups_nbytes(const CsGroups *groups)
+{
+	Size nbytes = (Size) groups->ngroups * groups->stride * sizeof(int64) +
+				  MemoryContextMemAllocated(groups->memory->ecxt_per_tuple_memory, true);
+
+	for (int k = 0; k < groups->nkeys; k++)
+		nbytes += cs_interner_nbytes(&groups->keys[k].coder.interner);
+	return nbytes + (groups->index == CS_INDEX_NONE ? 0 : sizeof(uint32) << groups->slot_nbits);
+}
+
+static void
+clear_slots(CsGroups *groups, CsGroupIndex index, int nbits)
+{
+	if (groups->slots == NULL || nbits > groups->allocated_nbits)
+	{
+		if (groups->slots != NULL)
+			pfree(groups->slots);
+		groups->slots = MemoryContextAllocHuge(groups->context, sizeof(uint32) << nbits);
+		groups->allocated_nbits = nbits;
+	}
+	memset(groups->slots, 0, sizeof(uint32) << nbits);
+	groups->slot_nbits = nbits;
+	groups->index = index;
+}
+
+static inline uint64
+key_bits(const CsGroupKey *key, int64 lane, bool isnull)
+{
+	return (isnull ? (UINT64CONST(1) << key->nbits) - 1 : (uint64) lane - key->base) << key->shift;
+}
+
+static bool
+array_holds(const CsGroupKey *key)
+{
+	return (key->holds_null || !key->has_null) &&
+		   (key->min > key->max ||
+			(key->min >= key->base &&
+			 (uint64) key->max - key->base < (UINT64CONST(1) << key->nbits) - key->holds_null));
+}
+
+static int
+bits_needed(const CsGroupKey *key)
+{
+	uint64 span = key->min > key->max ? 0 : (uint64) key->max - key->min;
+
+	return span >> MAX_ARRAY_NBITS ? 64 : pg_ceil_log2_64(span + 1 + key->has_null);
+}
+
+/* Make the index an array that holds the ranges seen, unless that would be too large. */
+static bool
+use_array(CsGroups *groups)
+{
+	bool holds = groups->index == CS_INDEX_ARRAY;
+	int	 nbits = 0;
+
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		holds = holds && array_holds(&groups->keys[k]);
+		nbits += bits_needed(&groups->keys[k]);
+	}
+	groups->too_wide =
+		nbits > MAX_ARRAY_NBITS || sizeof(uint32) << nbits > groups->max_index_nbytes;
+	if (holds || groups->too_wide || UINT64CONST(1) << nbits > 1024 + 16 * groups->nrows_seen)
+		return holds;
+
+	/* Spare places go to the side on which a range has grown. */
+	nbits = 0;
+	for (CsGroupKey *key = groups->keys; key < groups->keys + groups->nkeys; key++)
+	{
+		bool downward =
+			groups->index == CS_INDEX_ARRAY && key->min < key->base && key->min > PG_INT64_MIN / 2;
+
+		key->nbits = bits_needed(key);
+		key->holds_null = key->has_null;
+		key->base =
+			downward ? key->max + 1 + key->holds_null - (INT64CONST(1) << key->nbits) : key->min;
+		key->shift = nbits;
+		nbits += key->nbits;
+	}
+	clear_slots(groups, CS_INDEX_ARRAY, nbits);
+	for (uint32 group = 0; group < groups->ngroups; group++)
+	{
+		const int64 *row = cs_groups_row(groups, group);
+		uint64		 slot = 0;
+
+		for (int k = 0; k < groups->nkeys; k++)
+			slot |= key_bits(&groups->keys[k], row[k], row[groups->nkeys] >> k & 1);
+		groups->slots[slot] = row - groups->rows;
+	}
+	return true;
+}
+
+static inline uint32
+tag_of(uint64 hash)
+{
+	return (uint32) hash << ROW_NBITS;
+}
+
+/* Nulls hash as the zeros in their lanes. */
+static void
+use_hash(CsGroups *groups, int nrows)
+{
+	int	   nbits = pg_ceil_log2_64(5 * ((uint64) groups->ngroups + nrows) / 2);
+	uint64 last;
+
+	if (groups->index == CS_INDEX_HASH && nbits <= groups->slot_nbits)
+		return;
+	nbits = Max(nbits, groups->index == CS_INDEX_NONE ? groups->slot_nbits : 0);
+	clear_slots(groups, CS_INDEX_HASH, nbits);
+	last = (UINT64CONST(1) << nbits) - 1;
+	for (uint32 group = 0; group < groups->ngroups; group++)
+	{
+		const int64 *row = cs_groups_row(groups, group);
+		uint64		 hash = 0;
+		uint64		 slot;
+
+		for (int k = 0; k < groups->nkeys; k++)
+			hash = cs_hash_lane(hash ^ row[k]);
+		for (slot = hash >> (64 - nbits); groups->slots[slot] != 0;)
+			slot = (slot + 1) & last;
+		groups->slots[slot] = tag_of(hash) | (group + 1);
+	}
+}
+
+static pg_attribute_always_inline void
+store_keys(int64 *group, const Coded *coded, int nkeys, int row)
+{
+	for (int k = 0; k < nkeys; k++)
+		group[k] = coded->lanes[k][row];
+	group[nkeys] = coded->has_nulls ? coded->lanes[nkeys][row] : 0;
+}
+
+CS_KERNEL(void, add_key_bits, (uint32 *restrict places, const int64 *lanes, int nrows, uint32 base, int shift, uint32 keep), (places, lanes, nrows, base, shift, keep))
+{
+	for (int i = 0; i < nrows; i++)
+		places[i] = (places[i] & keep) + (((uint32) lanes[i] - base) << shift);
+}
+
+static void
+find_in_array(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *restrict offsets)
+{
+	uint32		 *slots = groups->slots;
+	const uint16 *list = rows->list;
+
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		const CsGroupKey *key = &groups->keys[k];
+
+		add_key_bits(offsets, coded->lanes[k], rows->nlanes, key->base, key->shift,
+					 k == 0 ? 0 : PG_UINT32_MAX);
+		if (coded->vectors[k].nulls != NULL)
+		{
+			CsMask nulls = *coded->vectors[k].nulls;
+
+			cs_mask_and(&nulls, rows->mask);
+			cs_mask_foreach(row, &nulls)
+				offsets[row] += key_bits(key, 0, true) - key_bits(key, 0, false);
+		}
+	}
+	for (int i = 0, count = rows->count; i < count; i++)
+	{
+		int		row = list[i];
+		uint32 *slot = &slots[offsets[row]];
+
+		if (unlikely(*slot == 0))
+		{
+			*slot = ++groups->ngroups * groups->stride;
+			store_keys(groups->rows + *slot, coded, groups->nkeys, row);
+		}
+		offsets[row] = *slot;
+	}
+}
+
+static pg_attribute_always_inline void
+find_by_hash(CsGroups *groups, Coded coded, int nkeys, const CsRows *rows, uint32 *restrict offsets)
+{
+	uint64		  hashes[CS_VECTOR_NROWS];
+	uint32		 *slots = groups->slots;
+	int64		 *words = groups->rows;
+	const uint16 *list = rows->list;
+	int			  count = rows->count;
+	int			  shift = 64 - groups->slot_nbits;
+	uint64		  last = (UINT64CONST(1) << groups->slot_nbits) - 1;
+	uint32		  stride = groups->stride;
+	uint32		  ngroups = groups->ngroups;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 hash = 0;
+
+		for (int k = 0; k < nkeys; k++)
+			hash = cs_hash_lane(hash ^ coded.lanes[k][list[i]]);
+		hashes[i] = hash;
+		__builtin_prefetch(&slots[hash >> shift]);
+	}
+	for (int i = 0; i < count; i++)
+	{
+		int	   row = list[i];
+		uint32 tag = tag_of(hashes[i]);
+		uint32 offset;
+
+		for (uint64 slot = hashes[i] >> shift;; slot = (slot + 1) & last)
+		{
+			uint32 entry = slots[slot];
+			int64  difference;
+
+			if (entry == 0)
+			{
+				slots[slot] = tag | ++ngroups;
+				offset = ngroups * stride;
+				store_keys(words + offset, &coded, nkeys, row);
+				break;
+			}
+			if ((entry ^ tag) > ROW_BITS)
+				continue;
+			offset = (entry ^ tag) * stride;
+			difference = words[offset + nkeys] ^ (coded.has_nulls ? coded.lanes[nkeys][row] : 0);
+			for (int k = 0; k < nkeys; k++)
+				difference |= words[offset + k] ^ coded.lanes[k][row];
+			if (difference == 0)
+				break;
+		}
+		offsets[row] = offset;
+	}
+	groups->ngroups = ngroups;
+}
+
+static void
+append_all(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *restrict offsets)
+{
+	int64		 *first = cs_groups_row(groups, groups->ngroups);
+	const uint16 *list = rows->list;
+	Size		  stride = groups->stride;
+	int			  count = rows->count;
+
+	for (int k = 0; k <= groups->nkeys; k++)
+	{
+		const int64 *lanes = coded->lanes[k];
+
+		for (int i = 0; i < count; i++)
+			first[i * stride + k] = lanes ? lanes[list[i]] : 0;
+	}
+	for (int i = 0; i < count; i++)
+		offsets[list[i]] = (groups->ngroups + 1 + i) * stride;
+	groups->ngroups += count;
+}
+
+static void
+encode_keys(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRows *rows,
+			Coded *coded)
+{
+	CsVector *vectors = cs_arena_alloc(&scratch->arena, groups->nkeys * sizeof(CsVector));
+	int64	 *null_bits = NULL;
+
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		CsGroupKey *key = &groups->keys[k];
+		CsMask		present = *rows->mask;
+
+		while (!cs_key_encode(&key->coder, scratch, keys[k], rows, &vectors[k]))
+		{
+			cs_key_intern(&key->coder, cs_groups_row(groups, 0) + k, groups->stride,
+						  groups->ngroups, cs_groups_row(groups, 0) + groups->nkeys, k);
+			groups->index = CS_INDEX_NONE;
+			key->min = 0;
+			key->max = key->coder.interner.dict.nentries;
+		}
+		coded->lanes[k] = CS_LANES(&vectors[k]);
+		cs_mask_remove(&present, vectors[k].nulls);
+		if (vectors[k].nulls != NULL)
+		{
+			if (null_bits == NULL)
+				cs_lanes_fill(null_bits = cs_scratch_lanes(scratch, rows->nlanes), rows->nlanes, 0);
+			for (int i = 0; i < rows->nlanes; i++)
+				null_bits[i] |= (int64) cs_mask_test(vectors[k].nulls, i) << k;
+			key->has_null = true;
+		}
+		if (!groups->too_wide && !groups->appends && !cs_mask_is_empty(&present))
+		{
+			CsVector bounded = cs_vector_bounded(&vectors[k], &present, false);
+
+			key->min = Min(key->min, bounded.min);
+			key->max = Max(key->max, bounded.max);
+		}
+	}
+	coded->vectors = vectors;
+	coded->lanes[groups->nkeys] = null_bits;
+	coded->has_nulls = null_bits != NULL;
+}
+
+static bool
+are_constant(const CsVector **keys, int nkeys)
+{
+	for (int k = 0; k < nkeys; k++)
+		if (!keys[k]->has_bounds || keys[k]->min != keys[k]->max || keys[k]->nulls != NULL)
+			return false;
+	return true;
+}
+
+static void
+look_up(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRows *rows,
+		uint32 *offsets)
+{
+	Coded coded;
+
+	encode_keys(groups, scratch, keys, rows, &coded);
+	if (groups->appends)
+		append_all(groups, &coded, rows, offsets);
+	else if (!groups->too_wide && use_array(groups))
+		find_in_array(groups, &coded, rows, offsets);
+	else
+	{
+		use_hash(groups, rows->count);
+		if (groups->nkeys == 1)
+			find_by_hash(groups, coded, 1, rows, offsets);
+		else if (groups->nkeys == 2)
+			find_by_hash(groups, coded, 2, rows, offsets);
+		else if (groups->nkeys == 3)
+			find_by_hash(groups, coded, 3, rows, offsets);
+		else
+			find_by_hash(groups, coded, groups->nkeys, rows, offsets);
+	}
+}
+
+void
+cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
+{
+	uint32	first_new = groups->ngroups;
+	CsRows	rows = update->rows;
+	CsMask	one = {0};
+	uint32 *offsets;
+
+	update->memory = groups->memory;
+	update->single = are_constant(keys, groups->nkeys);
+	update->offsets = no_offsets;
+	groups->nrows_seen += rows.count;
+	if (groups->nkeys == 0)
+	{
+		if (groups->ngroups == 0)
+			memcpy(cs_groups_row(groups, groups->ngroups++), groups->rows,
+				   groups->stride * sizeof(int64));
+		update->states = cs_groups_row(groups, 0) + 1;
+		return;
+	}
+	if (update->single)
+	{
+		cs_mask_set(&one, rows.list[0]);
+		rows = (CsRows){&one, rows.list, 1, rows.list[0] + 1};
+	}
+	if (groups->ngroups + rows.count > groups->capacity)
+	{
+		groups->capacity = Max(groups->ngroups + rows.count, groups->capacity / 2 * 3);
+		groups->rows = repalloc_huge(groups->rows, ((Size) groups->capacity + 1) * groups->stride *
+													   sizeof(int64));
+	}
+
+	offsets = cs_scratch_array(update->scratch, rows.nlanes, sizeof(uint32));
+	look_up(groups, update->scratch, keys, &rows, offsets);
+	for (Size word = groups->nkeys + 1, stride = groups->stride; word < stride; word++)
+	{
+		int64 *end = cs_groups_row(groups, groups->ngroups);
+		int64  initial = groups->rows[word];
+
+		for (int64 *state = cs_groups_row(groups, first_new) + word; state < end; state += stride)
+			*state = initial;
+	}
+	update->states =
+		groups->rows + groups->nkeys + 1 + (update->single ? offsets[rows.list[0]] : 0);
+	if (!update->single)
+		update->offsets = offsets;
+}
+
+CsVector
+cs_groups_gather(const CsGroups *groups, CsScratch *scratch, const int64 *rows, int nrows, int key)
+{
+	int64 *restrict lanes = cs_scratch_lanes(scratch, nrows);
+	const int64 *null_bits = rows + groups->nkeys;
+	Size		 stride = groups->stride;
+	int64		 any_null = 0;
+	CsMask		 nulls = {0};
+
+	for (int i = 0; i < nrows; i++)
+	{
+		lanes[i] = rows[i * stride + key];
+		any_null |= null_bits[i * stride];
+	}
+	for (int i = 0; any_null >> key & 1 && i < nrows; i++)
+		nulls.words[i / 64] |= (uint64) (null_bits[i * stride] >> key & 1) << i % 64;
+	return (CsVector){.values = (Datum *) lanes, .nulls = cs_scratch_nulls(scratch, &nulls)};
+}

@@ -1,0 +1,326 @@
+/*
+ * interner.c
+ *		An open-addressed table of distinct values, and the ways in which values
+ *		may be equal.
+ *
+ * The first of several equal values stands for them all.  Hashes decide
+ * partitions across parallel workers, so they depend on the value alone.
+ */
+#include "postgres.h"
+
+#include <math.h>
+#include <xxhash.h>
+
+#include "compat.h"
+#include "encoding/decimal.h"
+#include "exec/interner.h"
+#include "exec/lanes.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+#define FIRST_SLOT_NBITS 5
+#define CODE_BITS UINT64CONST(0xFFFFFFFF)
+
+static CsSameness
+sameness_of(Oid function, Oid collation)
+{
+	switch (function)
+	{
+		case F_BOOLEQ:
+		case F_CHAREQ:
+		case F_INT2EQ:
+		case F_INT4EQ:
+		case F_INT8EQ:
+		case F_OIDEQ:
+		case F_ENUM_EQ:
+		case F_DATE_EQ:
+		case F_TIME_EQ:
+		case F_TIMESTAMP_EQ:
+		case F_TIMESTAMPTZ_EQ:
+			return CS_SAME_LANE;
+		case F_FLOAT4EQ:
+		case F_FLOAT8EQ:
+			return CS_SAME_FLOAT;
+		case F_NUMERIC_EQ:
+			return CS_SAME_NUMERIC;
+		case F_BYTEAEQ:
+		case F_UUID_EQ:
+			return CS_SAME_BYTES;
+		case F_TEXTEQ:
+		case F_BPCHAREQ:
+			return OidIsValid(collation) && get_collation_isdeterministic(collation) ?
+					   CS_SAME_BYTES :
+					   CS_SAME_OPERATOR;
+		default:
+			return CS_SAME_OPERATOR;
+	}
+}
+
+CsEquality *
+cs_equality_create(CsType type, Oid operator, Oid collation)
+{
+	CsEquality *equality = palloc0(sizeof(CsEquality));
+	Oid			function;
+	Oid			hash_function;
+
+	equality->type = type;
+	equality->collation = collation;
+	equality->sameness = cs_type_is_by_value(type) ? CS_SAME_LANE : CS_SAME_BYTES;
+	function = OidIsValid(operator) ? get_opcode(operator) : InvalidOid;
+	if (type.length == -1 && type.kind != CS_KIND_NUMERIC)
+		equality->type.kind = function == F_BPCHAREQ ? CS_KIND_PADDED : CS_KIND_BYTES;
+	if (!OidIsValid(function))
+		return equality;
+
+	equality->sameness = sameness_of(function, collation);
+	if (equality->sameness >= CS_SAME_NUMERIC)
+	{
+		if (!get_op_hash_functions(operator, & hash_function, NULL))
+			elog(ERROR, "could not find hash function for hash operator %u", operator);
+		fmgr_info(function, &equality->equal);
+		fmgr_info(hash_function, &equality->hash);
+	}
+	return equality;
+}
+
+uint64
+cs_hash_decimal(int64 value, int scale)
+{
+	for (; scale > 0 && value % 10 == 0; scale--)
+		value /= 10;
+	return cs_hash_lane(value) + scale;
+}
+
+/* Trailing zeros may keep a numeric from fitting a decimal though an equal one does. */
+static uint64
+hash_numeric_value(CsEquality *equality, Datum value)
+{
+	int64 decimal;
+	int	  scale;
+
+	if (cs_decimal_from_numeric(value, &decimal, &scale) ||
+		cs_decimal_from_numeric(DirectFunctionCall1(numeric_trim_scale, value), &decimal, &scale))
+		return cs_hash_decimal(decimal, scale);
+	return cs_hash_lane(DatumGetUInt32(FunctionCall1(&equality->hash, value)));
+}
+
+static inline double
+float_value(const CsEquality *equality, Datum value)
+{
+	return equality->type.kind == CS_KIND_FLOAT4 ? DatumGetFloat4(value) : DatumGetFloat8(value);
+}
+
+static pg_attribute_always_inline uint64
+hash_value(CsEquality *equality, CsSameness sameness, Datum value)
+{
+	const char *bytes;
+	Size		nbytes;
+	double		number;
+
+	switch (sameness)
+	{
+		case CS_SAME_LANE:
+			return cs_hash_lane(value);
+		case CS_SAME_FLOAT:
+			number = float_value(equality, value);
+			return cs_hash_lane(isnan(number) ? 1 : cs_lane_from_double(number + 0.0));
+		case CS_SAME_NUMERIC:
+			return hash_numeric_value(equality, value);
+		case CS_SAME_OPERATOR:
+			return cs_hash_lane(
+				DatumGetUInt32(FunctionCall1Coll(&equality->hash, equality->collation, value)));
+		default:
+			nbytes = cs_lane_bytes(value, equality->type, &bytes);
+			return XXH3_64bits(bytes, nbytes);
+	}
+}
+
+static pg_attribute_always_inline bool
+values_equal(CsEquality *equality, CsSameness sameness, Datum a, Datum b)
+{
+	const char *a_bytes;
+	const char *b_bytes;
+	Size		nbytes;
+
+	switch (sameness)
+	{
+		case CS_SAME_LANE:
+			return a == b;
+		case CS_SAME_FLOAT:
+			return float8_eq(float_value(equality, a), float_value(equality, b));
+		case CS_SAME_NUMERIC:
+		case CS_SAME_OPERATOR:
+			return DatumGetBool(FunctionCall2Coll(&equality->equal, equality->collation, a, b));
+		default:
+			nbytes = cs_lane_bytes(a, equality->type, &a_bytes);
+			return nbytes == cs_lane_bytes(b, equality->type, &b_bytes) &&
+				   memcmp(a_bytes, b_bytes, nbytes) == 0;
+	}
+}
+
+static void
+fetch_values(CsDict *dict, const uint32 *codes, int ncodes, Datum *values)
+{
+	for (int i = 0; i < ncodes; i++)
+		values[i] = ((CsInterner *) dict)->values[codes[i]];
+}
+
+void
+cs_interner_init(CsInterner *interner, CsEquality *equality)
+{
+	*interner =
+		(CsInterner){.dict = {cs_dict_next_serial(), 0, fetch_values}, .equality = equality};
+	cs_arena_init(&interner->arena, CurrentMemoryContext);
+}
+
+void
+cs_interner_reset(CsInterner *interner)
+{
+	/* The next values are likely to be as many as these were. */
+	while (interner->slot_nbits > FIRST_SLOT_NBITS &&
+		   (UINT64CONST(1) << interner->slot_nbits) > 8 * (uint64) interner->dict.nentries)
+		interner->slot_nbits--;
+	if (interner->slots != NULL)
+		memset(interner->slots, 0, sizeof(uint64) << interner->slot_nbits);
+	interner->dict.nentries = 0;
+	interner->dict.serial = cs_dict_next_serial();
+	cs_arena_reset(&interner->arena);
+}
+
+/* Make room for nvalues in a table that is at most half full. */
+static void
+grow(CsInterner *interner, uint64 nvalues)
+{
+	int	   nbits = Max(interner->slot_nbits, FIRST_SLOT_NBITS);
+	uint64 last;
+
+	while ((UINT64CONST(1) << nbits) < 2 * nvalues)
+		nbits++;
+	if (nbits > interner->allocated_nbits)
+	{
+		uint64 *old = interner->slots;
+		uint64 *slots =
+			MemoryContextAllocHuge(interner->arena.context, 2 * sizeof(uint64) << nbits);
+		Datum  *values = (Datum *) slots + (UINT64CONST(1) << nbits);
+		uint64 *hashes = (uint64 *) values + (UINT64CONST(1) << (nbits - 1));
+
+		if (old != NULL)
+		{
+			memcpy(values, interner->values, interner->dict.nentries * sizeof(Datum));
+			memcpy(hashes, interner->hashes, interner->dict.nentries * sizeof(uint64));
+			pfree(old);
+		}
+		interner->slots = slots;
+		interner->values = values;
+		interner->hashes = hashes;
+		interner->allocated_nbits = nbits;
+	}
+	interner->slot_nbits = nbits;
+	last = (UINT64CONST(1) << nbits) - 1;
+	memset(interner->slots, 0, sizeof(uint64) << nbits);
+	for (uint32 code = 0; code < interner->dict.nentries; code++)
+	{
+		uint64 slot = interner->hashes[code] >> (64 - nbits);
+
+		while (interner->slots[slot] != 0)
+			slot = (slot + 1) & last;
+		interner->slots[slot] = (interner->hashes[code] & ~CODE_BITS) | (code + 1);
+	}
+}
+
+static pg_attribute_always_inline void
+add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const CsRows *rows,
+		   int64 *codes)
+{
+	CsEquality *equality = interner->equality;
+	bool		by_value = cs_type_is_by_value(equality->type);
+	int			shift = 64 - interner->slot_nbits;
+	uint64		last = (UINT64CONST(1) << interner->slot_nbits) - 1;
+	uint64	   *slots = interner->slots;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->list[i];
+
+		codes[row] = hash_value(equality, sameness, values[row]);
+		__builtin_prefetch(&slots[(uint64) codes[row] >> shift]);
+	}
+	for (int i = 0; i < rows->count; i++)
+	{
+		int	   row = rows->list[i];
+		uint64 hash = codes[row];
+		uint64 slot = hash >> shift;
+		Datum  value = values[row];
+
+		while (
+			slots[slot] != 0 &&
+			(((slots[slot] ^ hash) & ~CODE_BITS) != 0 ||
+			 !values_equal(equality, sameness, interner->values[(uint32) slots[slot] - 1], value)))
+			slot = (slot + 1) & last;
+		if (slots[slot] == 0)
+		{
+			uint32 code = interner->dict.nentries++;
+
+			if (!by_value)
+			{
+				Size nbytes = cs_lane_nbytes(value, equality->type);
+
+				value = PointerGetDatum(memcpy(cs_arena_alloc(&interner->arena, nbytes),
+											   DatumGetPointer(value), nbytes));
+			}
+			interner->values[code] = value;
+			interner->hashes[code] = hash;
+			slots[slot] = (hash & ~CODE_BITS) | (code + 1);
+		}
+		codes[row] = (uint32) slots[slot] - 1;
+	}
+}
+
+void
+cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, const CsRows *rows,
+				int64 *codes)
+{
+	uint64		  nvalues = (uint64) interner->dict.nentries + rows->count;
+	CsSameness	  sameness = interner->equality->sameness;
+	MemoryContext caller_context;
+
+	if (interner->slots == NULL || 2 * nvalues > UINT64CONST(1) << interner->slot_nbits)
+		grow(interner, nvalues);
+	caller_context = MemoryContextSwitchTo(scratch->context);
+	if (sameness == CS_SAME_BYTES)
+		add_values(interner, CS_SAME_BYTES, values, rows, codes);
+	else if (sameness == CS_SAME_FLOAT)
+		add_values(interner, CS_SAME_FLOAT, values, rows, codes);
+	else
+		add_values(interner, sameness, values, rows, codes);
+	MemoryContextSwitchTo(caller_context);
+}
+
+CsVector
+cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes, int nrows)
+{
+	uint32	nentries = interner->dict.nentries;
+	uint32 *narrow;
+
+	/* Dictionaries are for by-reference types. */
+	if (cs_type_is_by_value(interner->equality->type))
+	{
+		int64 *lanes = cs_scratch_lanes(scratch, nrows);
+
+		for (int i = 0; i < nrows; i++)
+			lanes[i] = (uint64) codes[i] < nentries ? interner->values[codes[i]] : 0;
+		return (CsVector){.values = (Datum *) lanes};
+	}
+	narrow = cs_scratch_array(scratch, nrows, sizeof(uint32));
+	for (int i = 0; i < nrows; i++)
+		narrow[i] = codes[i];
+	return (CsVector){.form = CS_FORM_DICT, .codes = narrow, .dict = &interner->dict};
+}
+
+Size
+cs_interner_nbytes(const CsInterner *interner)
+{
+	return interner->arena.nbytes + (Size) interner->dict.nentries * 5 * sizeof(uint64);
+}

@@ -1,0 +1,313 @@
+/*
+ * kernel_integer.c
+ *		Arithmetic and casts on integers, dates and decimals.
+ *
+ * No row is checked for overflow.  The bounds of the arguments give those of
+ * the result, and if they do not fit its type the kernel declines.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
+#include "encoding/decimal.h"
+#include "encoding/simd.h"
+#include "exec/call.h"
+#include "exec/lanes.h"
+#include "utils/fmgroids.h"
+
+typedef enum Operation
+{
+	ADD,
+	SUBTRACT,
+	MULTIPLY,
+	DIVIDE,
+	MODULO,
+	NEGATE,
+	ABSOLUTE,
+	ROUND,
+	TRUNCATE,
+	FLOOR,
+	CEILING
+} Operation;
+
+static bool
+set_bounds(CsCall *call, CsVector *result, int128 min, int128 max)
+{
+	int nbytes = call->expr.type.kind == CS_KIND_NUMERIC ? sizeof(int64) : call->expr.type.length;
+	int128 limit = (int128) 1 << (8 * nbytes - 1);
+
+	result->has_bounds = true;
+	result->min = min;
+	result->max = max;
+	return min >= -limit && max < limit;
+}
+
+static bool
+bound_operation(CsCall *call, Operation operation, const CsVector *a, const CsVector *b,
+				CsVector *result)
+{
+	int128 corners[4] = {(int128) a->min * b->min, (int128) a->min * b->max,
+						 (int128) a->max * b->min, (int128) a->max * b->max};
+
+	if (operation == ADD)
+		return set_bounds(call, result, (int128) a->min + b->min, (int128) a->max + b->max);
+	if (operation == SUBTRACT)
+		return set_bounds(call, result, (int128) a->min - b->max, (int128) a->max - b->min);
+	return set_bounds(call, result, Min(Min(corners[0], corners[1]), Min(corners[2], corners[3])),
+					  Max(Max(corners[0], corners[1]), Max(corners[2], corners[3])));
+}
+
+CS_KERNEL(void, operate, (int64 *restrict out, const int64 *a, const int64 *b, int nrows, Operation operation), (out, a, b, nrows, operation))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = operation == ADD ? a[i] + b[i] : operation == SUBTRACT ? a[i] - b[i] : a[i] * b[i];
+}
+
+/* An argument's own bounds may be loose, so exact ones get a second try. */
+static bool
+apply(CsCall *call, CsArguments *args, CsVector *sides, CsVector *result)
+{
+	Operation operation = call->kernel->option;
+	int64	 *out;
+
+	for (int exact = 0;
+		 exact == 0 || !bound_operation(call, operation, &sides[0], &sides[1], result); exact++)
+	{
+		if (exact == 2)
+			return false;
+		for (int a = 0; a < 2; a++)
+			sides[a] = cs_vector_bounded(&sides[a], &args->rows, exact);
+	}
+	out = cs_scratch_lanes(args->scratch, args->nrows);
+	operate(out, CS_LANES(&sides[0]), CS_LANES(&sides[1]), args->nrows, operation);
+	result->values = (Datum *) out;
+	return true;
+}
+
+static bool
+integer_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+{
+	CsVector sides[2] = {*args->vectors[0], *args->vectors[1]};
+
+	return apply(call, args, sides, result);
+}
+
+static bool
+are_dates(const CsVector *days)
+{
+	return IS_VALID_DATE(days->min) && IS_VALID_DATE(days->max);
+}
+
+static bool
+date_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+{
+	CsVector sides[2] = {*args->vectors[0], *args->vectors[1]};
+
+	return apply(call, args, sides, result) && are_dates(&sides[0]) &&
+		   are_dates(call->argtypes[1] == INT4OID ? result : &sides[1]);
+}
+
+static bool
+decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+{
+	bool	 multiply = call->kernel->option == MULTIPLY;
+	CsVector sides[2];
+	uint8	*dscales;
+
+	if (multiply ? !cs_vector_decimals(args->scratch, args->vectors[0], &args->rows, args->nrows,
+									   &sides[0]) ||
+					   !cs_vector_decimals(args->scratch, args->vectors[1], &args->rows,
+										   args->nrows, &sides[1]) :
+				   !cs_arguments_align(args, sides))
+		return false;
+	result->form = CS_FORM_DECIMAL;
+	result->scale = sides[0].scale + (multiply ? sides[1].scale : 0);
+	if (result->scale > CS_DECIMAL_MAX_SCALE || !apply(call, args, sides, result))
+		return false;
+
+	/* A sum shows the digits of the longer argument, a product those of both. */
+	if (multiply ? !sides[0].dscales && !sides[1].dscales : !sides[0].dscales || !sides[1].dscales)
+		return true;
+	result->dscales = dscales = cs_scratch_array(args->scratch, args->nrows, sizeof(uint8));
+	for (int i = 0; i < args->nrows; i++)
+	{
+		int a = sides[0].dscales ? sides[0].dscales[i] : sides[0].scale;
+		int b = sides[1].dscales ? sides[1].dscales[i] : sides[1].scale;
+
+		dscales[i] = multiply ? a + b : Max(a, b);
+	}
+	return true;
+}
+
+static bool
+integer_division(CsCall *call, CsArguments *args, CsVector *result)
+{
+	CsVector	 dividend = cs_vector_bounded(args->vectors[0], &args->rows, false);
+	CsVector	 divisor = cs_vector_bounded(args->vectors[1], &args->rows, false);
+	const int64 *a = CS_LANES(&dividend);
+	const int64 *b = CS_LANES(&divisor);
+	bool		 modulo = call->kernel->option == MODULO;
+	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	if (divisor.min == divisor.max && divisor.min > 0 && dividend.min >= 0)
+	{
+		result->values = (Datum *) cs_lanes_bucket(args->scratch, &dividend, args->nrows, 0,
+												   divisor.min, modulo ? divisor.min : 1, 0);
+		if (!modulo)
+			return set_bounds(call, result, dividend.min / divisor.min, dividend.max / divisor.min);
+		operate(out, a, CS_LANES(result), args->nrows, SUBTRACT);
+		result->values = (Datum *) out;
+		return set_bounds(call, result, 0, Min(divisor.min - 1, dividend.max));
+	}
+	cs_mask_foreach(row, &args->rows)
+	{
+		if (unlikely(b[row] == 0 || b[row] == -1))
+			return false;
+		out[row] = modulo ? a[row] % b[row] : a[row] / b[row];
+	}
+	result->values = (Datum *) out;
+	return true;
+}
+
+/* The one argument as bounded lanes. */
+static bool
+only_argument(CsCall *call, CsArguments *args, CsVector *vector)
+{
+	if (call->args[0]->type.kind == CS_KIND_NUMERIC)
+		return cs_vector_decimals(args->scratch, args->vectors[0], &args->rows, args->nrows,
+								  vector);
+	*vector = cs_vector_bounded(args->vectors[0], &args->rows, false);
+	return true;
+}
+
+CS_KERNEL(void, flip_signs, (int64 *restrict out, const int64 *lanes, int nrows, int64 limit), (out, lanes, nrows, limit))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = lanes[i] <= limit ? -lanes[i] : lanes[i];
+}
+
+static bool
+change_sign(CsCall *call, CsArguments *args, CsVector *result)
+{
+	bool   negate = call->kernel->option == NEGATE;
+	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+	int128 min;
+	int128 max;
+
+	if (!only_argument(call, args, result))
+		return false;
+	flip_signs(out, CS_LANES(result), args->nrows, negate ? PG_INT64_MAX : 0);
+	result->values = (Datum *) out;
+	min = result->min;
+	max = result->max;
+	return negate ? set_bounds(call, result, -max, -min) :
+					set_bounds(call, result, 0, Max(max, -min));
+}
+
+/* To another integer type or to numeric. */
+static bool
+integer_cast(CsCall *call, CsArguments *args, CsVector *result)
+{
+	only_argument(call, args, result);
+	if (!set_bounds(call, result, result->min, result->max))
+		*result = cs_vector_bounded(result, &args->rows, true);
+	result->form = call->expr.type.kind == CS_KIND_NUMERIC ? CS_FORM_DECIMAL : CS_FORM_DATUM;
+	result->scale = 0;
+	result->dscales = NULL;
+	return set_bounds(call, result, result->min, result->max);
+}
+
+static inline int64
+drop_digits(int64 value, int64 unit, Operation operation)
+{
+	int64 rest = value % unit;
+
+	if (operation == ROUND)
+		return value / unit + (rest >= unit / 2) - (rest <= -unit / 2);
+	return value / unit + (operation == CEILING && rest > 0) - (operation == FLOOR && rest < 0);
+}
+
+/* round(), trunc(), floor(), ceil(), and casts to integers. */
+static bool
+decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
+{
+	Operation operation = call->kernel->option;
+	Datum	  argument = 0;
+	int		  scale;
+
+	if ((call->nargs == 2 && !cs_call_constant(call, 1, &argument)) ||
+		!only_argument(call, args, result))
+		return false;
+	scale = DatumGetInt32(argument);
+	if (scale < 0 || scale > CS_DECIMAL_MAX_SCALE)
+		return false;
+	if (scale < result->scale)
+	{
+		int64  unit = cs_decimal_powers[result->scale - scale];
+		int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+
+		cs_mask_foreach(row, &args->rows)
+			out[row] = drop_digits(CS_LANES(result)[row], unit, operation);
+		result->values = (Datum *) out;
+		result->min = drop_digits(result->min, unit, operation);
+		result->max = drop_digits(result->max, unit, operation);
+	}
+	else if (!cs_vector_rescale(args->scratch, result, args->nrows, scale))
+		return false;
+	result->form = call->expr.type.kind == CS_KIND_NUMERIC ? CS_FORM_DECIMAL : CS_FORM_DATUM;
+	result->scale = scale;
+	result->dscales = NULL;
+	return set_bounds(call, result, result->min, result->max);
+}
+
+#define KERNEL(function, code, operation) \
+	{ \
+		function, .compute = code, .option = operation \
+	}
+#define EVERY_WIDTH(suffix, code, operation) \
+	KERNEL(F_INT2##suffix, code, operation), KERNEL(F_INT4##suffix, code, operation), \
+		KERNEL(F_INT8##suffix, code, operation)
+#define EVERY_PAIR(suffix, code, operation) \
+	EVERY_WIDTH(suffix, code, operation), KERNEL(F_INT24##suffix, code, operation), \
+		KERNEL(F_INT28##suffix, code, operation), KERNEL(F_INT42##suffix, code, operation), \
+		KERNEL(F_INT48##suffix, code, operation), KERNEL(F_INT82##suffix, code, operation), \
+		KERNEL(F_INT84##suffix, code, operation)
+
+const CsKernel cs_integer_kernels[] = {EVERY_PAIR(PL, integer_arithmetic, ADD),
+									   EVERY_PAIR(MI, integer_arithmetic, SUBTRACT),
+									   EVERY_PAIR(MUL, integer_arithmetic, MULTIPLY),
+									   EVERY_PAIR(DIV, integer_division, DIVIDE),
+									   EVERY_WIDTH(MOD, integer_division, MODULO),
+									   KERNEL(F_MOD_INT4_INT4, integer_division, MODULO),
+									   KERNEL(F_MOD_INT8_INT8, integer_division, MODULO),
+									   EVERY_WIDTH(UM, change_sign, NEGATE),
+									   KERNEL(F_ABS_INT2, change_sign, ABSOLUTE),
+									   KERNEL(F_ABS_INT4, change_sign, ABSOLUTE),
+									   KERNEL(F_ABS_INT8, change_sign, ABSOLUTE),
+									   KERNEL(F_INT2_INT4, integer_cast, 0),
+									   KERNEL(F_INT2_INT8, integer_cast, 0),
+									   KERNEL(F_INT4_BOOL, integer_cast, 0),
+									   KERNEL(F_INT4_INT2, integer_cast, 0),
+									   KERNEL(F_INT4_INT8, integer_cast, 0),
+									   KERNEL(F_INT8_INT2, integer_cast, 0),
+									   KERNEL(F_INT8_INT4, integer_cast, 0),
+									   KERNEL(F_NUMERIC_INT2, integer_cast, 0),
+									   KERNEL(F_NUMERIC_INT4, integer_cast, 0),
+									   KERNEL(F_NUMERIC_INT8, integer_cast, 0),
+									   KERNEL(F_DATE_PLI, date_arithmetic, ADD),
+									   KERNEL(F_DATE_MII, date_arithmetic, SUBTRACT),
+									   KERNEL(F_DATE_MI, date_arithmetic, SUBTRACT),
+									   KERNEL(F_NUMERIC_ADD, decimal_arithmetic, ADD),
+									   KERNEL(F_NUMERIC_SUB, decimal_arithmetic, SUBTRACT),
+									   KERNEL(F_NUMERIC_MUL, decimal_arithmetic, MULTIPLY),
+									   KERNEL(F_NUMERIC_UMINUS, change_sign, NEGATE),
+									   KERNEL(F_ABS_NUMERIC, change_sign, ABSOLUTE),
+									   EVERY_WIDTH(_NUMERIC, decimal_rounding, ROUND),
+									   KERNEL(F_ROUND_NUMERIC, decimal_rounding, ROUND),
+									   KERNEL(F_ROUND_NUMERIC_INT4, decimal_rounding, ROUND),
+									   KERNEL(F_TRUNC_NUMERIC, decimal_rounding, TRUNCATE),
+									   KERNEL(F_TRUNC_NUMERIC_INT4, decimal_rounding, TRUNCATE),
+									   KERNEL(F_FLOOR_NUMERIC, decimal_rounding, FLOOR),
+									   KERNEL(F_CEIL_NUMERIC, decimal_rounding, CEILING),
+									   KERNEL(F_CEILING_NUMERIC, decimal_rounding, CEILING),
+									   {InvalidOid}};

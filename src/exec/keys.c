@@ -1,0 +1,191 @@
+/*
+ * keys.c
+ *		Turn key vectors into integers, and back.
+ */
+#include "postgres.h"
+
+#include "encoding/simd.h"
+#include "exec/keys.h"
+#include "exec/lanes.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+/* A dictionary of up to this size is translated whole, so that a row costs one load. */
+#define MAX_MAP_NENTRIES 2048
+
+static bool
+intern_entries(void *argument, const CsVector *keys, const CsRows *rows, int64 *codes,
+			   CsMask *nulls)
+{
+	CsKeyCoder *coder = argument;
+
+	cs_interner_add(&coder->interner, coder->scratch, cs_vector_datums(coder->scratch, keys, rows),
+					rows, codes);
+	return true;
+}
+
+void
+cs_key_init(CsKeyCoder *coder, CsEquality *equality)
+{
+	*coder = (CsKeyCoder){.equality = equality};
+	cs_interner_init(&coder->interner, equality);
+	cs_cache_init(&coder->cache, intern_entries, coder);
+	cs_key_reset(coder);
+}
+
+void
+cs_key_reset(CsKeyCoder *coder)
+{
+	CsSameness sameness = coder->equality->sameness;
+
+	coder->interns = sameness != CS_SAME_LANE && sameness != CS_SAME_NUMERIC;
+	coder->scale = -1;
+	coder->map_serial = 0;
+	cs_interner_reset(&coder->interner);
+	cs_cache_clear(&coder->cache);
+}
+
+/* Bring the map up to date with a dictionary, which may have grown, if that pays. */
+static bool
+map_dictionary(CsKeyCoder *coder, const CsVector *vector, int nrows)
+{
+	CsDict *dict = vector->dict;
+
+	if (coder->map_serial != dict->serial)
+		coder->nmapped = 0;
+	coder->map_serial = dict->serial;
+	if (dict->nentries > MAX_MAP_NENTRIES || dict->nentries - coder->nmapped > 4 * nrows)
+		return false;
+	if (coder->map == NULL)
+		coder->map =
+			MemoryContextAllocZero(coder->cache.context, MAX_MAP_NENTRIES * sizeof(uint32));
+	while (coder->nmapped < dict->nentries)
+	{
+		int		count = Min(dict->nentries - coder->nmapped, CS_VECTOR_NROWS);
+		uint32 *entries = coder->map + coder->nmapped;
+		int64  *codes = cs_scratch_lanes(coder->scratch, count);
+		CsMask	mask;
+		CsRows	rows;
+
+		cs_mask_fill(&mask, count);
+		rows = cs_rows_of(coder->scratch, &mask, count);
+		for (int i = 0; i < count; i++)
+			entries[i] = coder->nmapped++;
+		intern_entries(coder, &(CsVector){.form = CS_FORM_DICT, .codes = entries, .dict = dict},
+					   &rows, codes, NULL);
+		for (int i = 0; i < count; i++)
+			entries[i] = codes[i];
+	}
+	return true;
+}
+
+static CsVector
+intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, const CsRows *present)
+{
+	int64 *lanes = cs_scratch_lanes(scratch, present->nlanes);
+
+	coder->scratch = scratch;
+	if (vector->form != CS_FORM_DICT)
+		intern_entries(coder, vector, present, lanes, NULL);
+	else if (map_dictionary(coder, vector, present->count))
+	{
+		const uint32 *map = coder->map;
+		const uint32 *codes = vector->codes;
+
+		for (int i = 0, nrows = present->nlanes; i < nrows; i++)
+			lanes[i] = map[codes[i] % MAX_MAP_NENTRIES];
+	}
+	else
+		cs_cache_lookup(&coder->cache, scratch, vector, present, lanes, NULL);
+	return (CsVector){.values = (Datum *) lanes,
+					  .has_bounds = true,
+					  .max = Max(coder->interner.dict.nentries, 1) - 1};
+}
+
+bool
+cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, const CsRows *rows,
+			  CsVector *coded)
+{
+	CsMask present = *rows->mask;
+
+	cs_mask_remove(&present, vector->nulls);
+	*coded = *vector;
+	if (cs_mask_is_empty(&present))
+		*coded = (CsVector){.values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes)};
+	else if (coder->interns)
+	{
+		CsRows list = cs_rows_without(scratch, rows, vector->nulls);
+
+		*coded = intern_vector(coder, scratch, vector, &list);
+	}
+	else if (coder->equality->sameness == CS_SAME_NUMERIC)
+	{
+		if (vector->form == CS_FORM_DICT ||
+			!cs_vector_decimals(scratch, vector, &present, rows->nlanes, coded) ||
+			coded->dscales != NULL || (coder->scale >= 0 && coder->scale != coded->scale))
+			return false;
+		coder->scale = coded->scale;
+	}
+
+	coded->nulls = memcmp(&present, rows->mask, sizeof(CsMask)) == 0 ? NULL : vector->nulls;
+	if (coded->nulls != NULL)
+	{
+		int64 *lanes = cs_scratch_lanes(scratch, rows->nlanes);
+
+		cs_lanes_fill(lanes, rows->nlanes, 0);
+		cs_lanes_blend(lanes, CS_LANES(coded), &present);
+		coded->values = (Datum *) lanes;
+	}
+	return true;
+}
+
+void
+cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const int64 *null_bits,
+			  int bit)
+{
+	CsScratch	  scratch;
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnstore recoding", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller_context = MemoryContextSwitchTo(context);
+
+	cs_scratch_init(&scratch);
+	coder->scratch = &scratch;
+	for (Size first = 0; first < count && coder->scale >= 0; first += CS_VECTOR_NROWS)
+	{
+		int	   nrows = Min(count - first, CS_VECTOR_NROWS);
+		int64 *lanes = cs_scratch_lanes(&scratch, nrows);
+		CsMask present = {0};
+		CsRows rows;
+
+		CHECK_FOR_INTERRUPTS();
+		for (int i = 0; i < nrows; i++)
+		{
+			lanes[i] = words[(first + i) * stride];
+			if (!(null_bits[(first + i) * stride] >> bit & 1))
+				cs_mask_set(&present, i);
+		}
+		rows = cs_rows_of(&scratch, &present, nrows);
+		intern_entries(
+			coder,
+			&(CsVector){.form = CS_FORM_DECIMAL, .values = (Datum *) lanes, .scale = coder->scale},
+			&rows, lanes, NULL);
+		for (int i = 0; i < nrows; i++)
+			words[(first + i) * stride] = lanes[i];
+		cs_scratch_reset(&scratch);
+	}
+	MemoryContextSwitchTo(caller_context);
+	MemoryContextDelete(context);
+	coder->interns = true;
+	coder->scale = -1;
+}
+
+CsVector
+cs_key_decode(CsKeyCoder *coder, CsScratch *scratch, const int64 *lanes, int nrows)
+{
+	if (coder->interns)
+		return cs_interner_vector(&coder->interner, scratch, lanes, nrows);
+	return (CsVector){.form = coder->equality->sameness == CS_SAME_NUMERIC ? CS_FORM_DECIMAL :
+																			 CS_FORM_DATUM,
+					  .values = (const Datum *) lanes,
+					  .scale = Max(coder->scale, 0)};
+}

@@ -1,0 +1,282 @@
+/*
+ * memo.c
+ *		Evaluate a function of one argument once for each distinct value.
+ *
+ * The key is a dictionary code, a by-value Datum or a decimal; or, for a
+ * function such as date_trunc('month', ...), the day or hour that the value
+ * lies in.  A call on a memo's result joins its body, so a chain of calls costs
+ * one lookup.  Only the values in use are ever evaluated.
+ */
+#include "postgres.h"
+
+#include "exec/cache.h"
+#include "exec/interner.h"
+#include "exec/lanes.h"
+#include "exec/memo.h"
+
+#define MAX_RESULTS_NBYTES (2 * 1024 * 1024)
+
+typedef struct Memo
+{
+	CsExpr	expr;
+	CsExpr *input;
+	CsExpr *body;  /* over a batch whose one column is the input */
+	CsCall *first; /* the innermost call of the body */
+	bool	slow;
+	uint64	generation;
+
+	CsBatch			batch;
+	const CsVector *column;
+	CsCache			cache;
+	int64			unit; /* of the cached keys, or 0 */
+
+	/* Results are lanes, decimals of one scale, or else codes of an interner. */
+	CsForm	   form;
+	int		   scale; /* -1 until known */
+	CsInterner results;
+	int64	   min;
+	int64	   max;
+} Memo;
+
+static const CsVector *
+load_input(CsBatch *batch, int column)
+{
+	return ((Memo *) batch->owner)->column;
+}
+
+static const CsVector *
+evaluate_body(Memo *memo, const CsVector *input, const CsMask *rows, int nrows)
+{
+	cs_batch_begin(&memo->batch, nrows);
+	memo->column = input;
+	return cs_expr_evaluate(memo->body, &memo->batch, rows);
+}
+
+/* Turn results into the memo's form.  False if that form had to change. */
+static bool
+encode_results(Memo *memo, const CsVector *vector, const CsRows *rows, int64 *answers)
+{
+	CsScratch *scratch = memo->batch.scratch;
+	CsRows	   present = cs_rows_without(scratch, rows, vector->nulls);
+	CsVector   lanes = *vector;
+
+	if (present.count == 0)
+		return true;
+	if (memo->form == CS_FORM_DICT)
+	{
+		cs_interner_add(&memo->results, scratch, cs_vector_datums(scratch, vector, &present),
+						&present, answers);
+		return true;
+	}
+	if (memo->form == CS_FORM_DECIMAL)
+	{
+		if (!cs_vector_decimals(scratch, vector, present.mask, rows->nlanes, &lanes) ||
+			lanes.dscales != NULL || (memo->scale >= 0 && lanes.scale != memo->scale))
+		{
+			memo->form = CS_FORM_DICT;
+			return false;
+		}
+		memo->scale = lanes.scale;
+	}
+	lanes = cs_vector_bounded(&lanes, present.mask, true);
+	memo->min = Min(memo->min, lanes.min);
+	memo->max = Max(memo->max, lanes.max);
+	cs_lanes_blend(answers, CS_LANES(&lanes), present.mask);
+	return true;
+}
+
+static bool
+resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers, CsMask *nulls)
+{
+	Memo		   *memo = argument;
+	CsScratch	   *scratch = memo->batch.scratch;
+	CsVector		input = *keys;
+	const CsVector *vector;
+
+	if (keys->form == CS_FORM_DICT)
+		input = (CsVector){.values = cs_vector_datums(scratch, keys, rows)};
+	else if (memo->unit != 0)
+		input = (CsVector){.values = (const Datum *) cs_lanes_scale(scratch, CS_LANES(keys),
+																	rows->nlanes, memo->unit)};
+	vector = evaluate_body(memo, &input, rows->mask, rows->nlanes);
+	if (vector->nulls != NULL)
+	{
+		*nulls = *vector->nulls;
+		cs_mask_and(nulls, rows->mask);
+	}
+	return !scratch->refused && encode_results(memo, vector, rows, answers);
+}
+
+/* The body need not be strict, so one null row is evaluated on behalf of all. */
+static bool
+answer_nulls(Memo *memo, const CsVector *input, const CsMask *null_rows, int nrows, int64 *answers,
+			 CsMask *nulls)
+{
+	CsMask			one = {0};
+	CsRows			rows;
+	const CsVector *vector;
+	int				word = 0;
+
+	while (null_rows->words[word] == 0)
+		word++;
+	one.words[word] = null_rows->words[word] & -null_rows->words[word];
+	rows = cs_rows_of(memo->batch.scratch, &one, nrows);
+	vector = evaluate_body(memo, input, &one, nrows);
+	if (vector->nulls != NULL && cs_mask_test(vector->nulls, rows.list[0]))
+	{
+		cs_mask_or(nulls, null_rows);
+		return true;
+	}
+	if (!encode_results(memo, vector, &rows, answers))
+	{
+		cs_cache_clear(&memo->cache);
+		return false;
+	}
+	cs_mask_foreach(row, null_rows)
+		answers[row] = answers[rows.list[0]];
+	return true;
+}
+
+/* Choose the keys to look up.  False if the body had better see the input itself. */
+static bool
+choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *keys)
+{
+	const CsKernel *kernel = memo->first->kernel;
+	int64			unit = 0;
+
+	*keys = *input;
+	if (input->form == CS_FORM_DICT)
+		return true;
+	if (present->count == 0 || cs_cache_is_futile(&memo->cache))
+		return false;
+	if (input->form == CS_FORM_DECIMAL)
+		return memo->slow && input->dscales == NULL;
+	if (!cs_type_is_by_value(memo->input->type))
+		return false;
+	if (kernel != NULL && kernel->granule != NULL)
+	{
+		*keys = cs_vector_bounded(input, present->mask, false);
+		unit = kernel->granule(memo->first, keys, !memo->slow);
+	}
+	if (unit != memo->unit)
+		cs_cache_clear(&memo->cache);
+	memo->unit = unit;
+	if (unit != 0)
+		*keys = (CsVector){.values = (Datum *) cs_lanes_bucket(memo->batch.scratch, keys,
+															   present->nlanes, 0, unit, 1, 0)};
+	return unit != 0 || memo->slow;
+}
+
+static void
+forget(Memo *memo)
+{
+	CsType type = memo->expr.type;
+
+	if (memo->generation == 0)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(memo->first->compiler->context);
+
+		memo->form = cs_type_is_by_value(type)	  ? CS_FORM_DATUM :
+					 type.kind == CS_KIND_NUMERIC ? CS_FORM_DECIMAL :
+													CS_FORM_DICT;
+		cs_interner_init(&memo->results, cs_equality_create(type, InvalidOid, InvalidOid));
+		MemoryContextSwitchTo(caller_context);
+	}
+	memo->generation = memo->first->compiler->generation;
+	memo->scale = -1;
+	memo->min = PG_INT64_MAX;
+	memo->max = PG_INT64_MIN;
+	cs_cache_clear(&memo->cache);
+	cs_interner_reset(&memo->results);
+}
+
+static const CsVector *
+evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+{
+	Memo		   *memo = (Memo *) expr;
+	CsScratch	   *scratch = batch->scratch;
+	const CsVector *input = cs_expr_evaluate(memo->input, batch, rows);
+	CsMask			present_mask = *rows;
+	CsMask			null_rows = *rows;
+	CsMask			nulls;
+	CsRows			present;
+	CsVector		keys;
+	CsVector		result;
+	int64		   *answers;
+
+	memo->batch.scratch = scratch;
+	if (memo->generation != memo->first->compiler->generation ||
+		cs_interner_nbytes(&memo->results) > MAX_RESULTS_NBYTES)
+		forget(memo);
+	cs_mask_remove(&present_mask, input->nulls);
+	cs_mask_remove(&null_rows, &present_mask);
+	present = cs_rows_of(scratch, &present_mask, batch->nrows);
+	if (!choose_keys(memo, input, &present, &keys))
+		return evaluate_body(memo, input, rows, batch->nrows);
+
+	/* This goes round again only when the results change their form. */
+	answers = cs_scratch_lanes(scratch, batch->nrows);
+	do
+	{
+		if (scratch->refused)
+			return cs_expr_nulls(expr, batch);
+		cs_mask_clear(&nulls);
+	} while (!cs_cache_lookup(&memo->cache, scratch, &keys, &present, answers, &nulls) ||
+			 (!cs_mask_is_empty(&null_rows) &&
+			  !answer_nulls(memo, input, &null_rows, batch->nrows, answers, &nulls)));
+
+	if (memo->form == CS_FORM_DICT)
+		result = cs_interner_vector(&memo->results, scratch, answers, batch->nrows);
+	else
+		result =
+			(CsVector){.form = memo->form,
+					   .values = (Datum *) answers,
+					   .scale = Max(memo->scale, 0),
+					   .min = memo->min,
+					   .max = memo->max,
+					   .has_bounds = memo->min <= memo->max && (memo->form == CS_FORM_DECIMAL ||
+																expr->type.kind == CS_KIND_INT)};
+	result.nulls = cs_scratch_nulls(scratch, &nulls);
+	return cs_scratch_vector(scratch, &result);
+}
+
+CsExpr *
+cs_memo_wrap(CsCall *call, bool slow)
+{
+	CsExpr **varying = NULL;
+	Memo	*memo;
+
+	for (int a = 0; a < call->nargs; a++)
+	{
+		if (cs_expr_is_constant(call->args[a]))
+			continue;
+		if (varying != NULL)
+			return &call->expr;
+		varying = &call->args[a];
+	}
+	Assert(varying != NULL);
+
+	if ((*varying)->evaluate == evaluate_memo)
+	{
+		memo = (Memo *) *varying;
+		*varying = memo->body;
+	}
+	else if (slow || call->kernel->granule != NULL ||
+			 (!cs_type_is_by_value((*varying)->type) && (*varying)->type.kind != CS_KIND_NUMERIC))
+	{
+		memo = palloc0(sizeof(Memo));
+		memo->expr.evaluate = evaluate_memo;
+		memo->input = *varying;
+		memo->first = call;
+		cs_batch_init(&memo->batch, 1, NULL, load_input, memo);
+		cs_cache_init(&memo->cache, resolve, memo);
+		*varying = cs_expr_column(memo->input->type, 0);
+	}
+	else
+		return &call->expr;
+
+	memo->body = &call->expr;
+	memo->expr.type = call->expr.type;
+	memo->slow |= slow;
+	return &memo->expr;
+}

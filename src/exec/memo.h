@@ -1,0 +1,16 @@
+/*
+ * memo.h
+ *		Evaluate a function of one argument once for each distinct value.
+ */
+#ifndef CS_MEMO_H
+#define CS_MEMO_H
+
+#include "exec/call.h"
+
+/*
+ * Returns the call, or a node that remembers its results where that may pay.
+ * A slow call is one that always goes row by row.
+ */
+extern CsExpr *cs_memo_wrap(CsCall *call, bool slow);
+
+#endif

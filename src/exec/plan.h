@@ -1,0 +1,51 @@
+/*
+ * plan.h
+ *		What the planner tells our plan nodes.
+ *
+ * Children hang from lefttree and righttree, where PostgreSQL passes on changed
+ * parameters and resolves names for EXPLAIN.  plan.qual holds the qualifiers
+ * that must go row by row, after those in custom_exprs.
+ */
+#ifndef CS_PLAN_H
+#define CS_PLAN_H
+
+#include "nodes/extensible.h"
+
+/* The lists in custom_exprs, all over the node's scan tuple. */
+typedef enum CsPlanExprs
+{
+	CS_EXPRS_QUALS,
+	CS_EXPRS_TOP_KEYS, /* these two are for cs_topn_create() */
+	CS_EXPRS_TOP_COUNTS
+} CsPlanExprs;
+
+/* The lists in custom_private.  Each kind of node continues them. */
+typedef enum CsPlanPrivate
+{
+	CS_PRIVATE_FLAGS, /* one integer */
+	CS_PRIVATE_TOP_ORDER,
+
+	/*
+	 * An aggregation's scan tuple has its keys, then its aggregates, then its
+	 * GroupingFuncs.
+	 */
+	CS_AGG_KEYS,	   /* Vars of the child's output */
+	CS_AGG_OPERATORS,  /* for equality, or InvalidOid */
+	CS_AGG_AGGREGATES, /* Aggrefs over the child's output */
+	CS_AGG_SETS,	   /* lists of key numbers; one list for plain GROUP BY */
+	CS_AGG_GROUPINGS,  /* for each set, the GroupingFuncs' values */
+	CS_AGG_NGROUPS	   /* one integer, an estimate */
+} CsPlanPrivate;
+
+/* Whatever is above the node will ask for all its rows. */
+#define CS_PLAN_DRAINED 1
+/* The node has the workers of the Gather above it to itself. */
+#define CS_PLAN_OWNS_WORKERS 2
+
+extern const CustomScanMethods cs_scan_methods;
+extern const CustomScanMethods cs_agg_methods;
+
+/* columnstore.memory_budget, in kB */
+extern int cs_memory_budget;
+
+#endif

@@ -1,0 +1,435 @@
+/*
+ * scan.c
+ *		Make batches of a table's vectors.
+ *
+ * A vector is judged by its zone maps, then filtered while still encoded, then
+ * by the remaining qualifiers.  A column is decoded only when something asks for
+ * it.  When few rows are left, they alone are decoded, into a shorter batch.
+ *
+ * Under a top-N the table is ranked first, and the winners are then read again.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "access/tableam.h"
+#include "exec/lanes.h"
+#include "exec/scan_state.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+
+/* Decoding one row by itself costs about as much as this many in bulk. */
+#define SPARSE_RATIO 8
+
+#define PART_NPOSITIONS ((int64) CS_PART_MAX_NVECTORS * CS_VECTOR_NROWS)
+
+static const CsVector *
+load_missing(CsScan *scan, int column)
+{
+	CsScratch *scratch = &scan->node.scratch;
+	bool	   isnull;
+	Datum	   value = getmissingattr(RelationGetDescr(scan->node.state.ss.ss_currentRelation),
+									  column + 1, &isnull);
+	CsVector   vector;
+
+	cs_vector_repeat(&vector, cs_scratch_lanes(scratch, scan->batch.nrows), scan->batch.nrows,
+					 isnull ? 0 : cs_lane_copy(scratch, value, scan->types[column]), isnull,
+					 scan->types[column]);
+	return cs_scratch_vector(scratch, &vector);
+}
+
+/* Move Datums between a batch's lanes and another order: out[to[i]] = in[from[i]]. */
+static const CsVector *
+rearrange(CsScan *scan, const CsVector *in, const uint16 *from, const uint16 *to, int count)
+{
+	CsScratch *scratch = &scan->node.scratch;
+	Datum	  *values = (Datum *) cs_scratch_lanes(scratch, scan->batch.nrows);
+	CsMask	   nulls = {0};
+
+	for (int i = 0; i < count; i++)
+	{
+		int source = from ? from[i] : i;
+		int target = to ? to[i] : i;
+
+		values[target] = in->values[source];
+		if (in->nulls != NULL && cs_mask_test(in->nulls, source))
+			cs_mask_set(&nulls, target);
+	}
+	return cs_scratch_vector(
+		scratch, &(CsVector){.values = values, .nulls = cs_scratch_nulls(scratch, &nulls)});
+}
+
+static const CsVector *
+load_from_log(CsScan *scan, int column)
+{
+	CsVector vector = {.values = scan->log.rowids};
+
+	if (column != scan->node.rowid_column)
+	{
+		const CsMask *nulls = &scan->log.nulls[scan->log_columns[column]];
+
+		vector = (CsVector){.values = scan->log.values[scan->log_columns[column]],
+							.nulls = cs_mask_is_empty(nulls) ? NULL : nulls};
+	}
+	return scan->rows ? rearrange(scan, &vector, scan->rows, NULL, scan->batch.nrows) :
+						cs_scratch_vector(&scan->node.scratch, &vector);
+}
+
+static const CsVector *
+load_column(CsBatch *batch, int column)
+{
+	CsScan *scan = batch->owner;
+	int chunk = column == scan->node.rowid_column ? CS_CHUNK_ROWID : CS_CHUNK_OF_ATTNO(column + 1);
+	CsCursor *cursor;
+
+	if (scan->place.tablet == NULL)
+		return load_from_log(scan, column);
+	if ((cursor = cs_place_cursor(&scan->place, chunk)) == NULL)
+		return load_missing(scan, column);
+
+	/* Strings without a dictionary are too dear to decode for rows that are out. */
+	if (scan->rows == NULL && scan->types[column].length == -1 &&
+		cs_tablet_summary(scan->place.tablet, chunk)->form == CS_FORM_DATUM)
+	{
+		CsRows rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
+
+		if (rows.count > 0 && rows.count < batch->nrows * 3 / 4)
+			return rearrange(scan, cs_cursor_read(cursor, scan->vectorno, rows.list, rows.count),
+							 NULL, rows.list, rows.count);
+	}
+	return cs_cursor_read(cursor, scan->vectorno, scan->rows, batch->nrows);
+}
+
+/* If few rows are active, start the batch again with only those. */
+static void
+shrink_if_sparse(CsScan *scan)
+{
+	CsBatch *batch = &scan->batch;
+	uint16	*rows;
+	int		 nrows;
+
+	if (scan->place.tablet == NULL || cs_mask_count(&batch->active) * SPARSE_RATIO > batch->nrows)
+		return;
+	rows = cs_arena_alloc(&batch->scratch->arena, (batch->nrows + 8) * sizeof(uint16));
+	nrows = cs_mask_rows(&batch->active, rows);
+	for (int i = 0; scan->rows != NULL && i < nrows; i++)
+		rows[i] = scan->rows[rows[i]];
+	scan->rows = rows;
+	cs_batch_begin(batch, nrows);
+}
+
+static void
+read_log(CsScan *scan)
+{
+	CsLogRows *log = &scan->log;
+
+	if (log->values == NULL)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(scan->node.compiler.context);
+
+		log->values = palloc(log->ncolumns * sizeof(Datum *));
+		log->nulls = palloc(log->ncolumns * sizeof(CsMask));
+		log->rowids = palloc(CS_VECTOR_NROWS * sizeof(CsRowId));
+		for (int i = 0; i < log->ncolumns; i++)
+			log->values[i] = palloc(CS_VECTOR_NROWS * sizeof(Datum));
+		MemoryContextSwitchTo(caller_context);
+	}
+	cs_view_read_log(scan->view, scan->part - scan->ntablets, log);
+}
+
+/* Filter by one pushed qualifier, and move it forward if it rejects more than the one before. */
+static void
+filter_encoded(CsScan *scan, int index)
+{
+	CsPushed *pushed = &scan->pushed[index];
+	CsMask	 *rows = &scan->batch.active;
+	bool	  sampled = scan->npushed > 1 && scan->vectorno % 8 == 0;
+
+	pushed->nseen += sampled ? cs_mask_count(rows) - pushed->nseen / 8 : 0;
+	pushed->qual->satisfied = cs_condition_filter(pushed->condition, &scan->place, rows);
+	pushed->npassed += sampled ? cs_mask_count(rows) - pushed->npassed / 8 : 0;
+	if (sampled && index > 0 &&
+		2 * (uint64) pushed->npassed * pushed[-1].nseen <
+			(uint64) pushed[-1].npassed * pushed->nseen)
+	{
+		CsPushed earlier = pushed[-1];
+
+		pushed[-1] = *pushed;
+		*pushed = earlier;
+	}
+}
+
+/* Begin a batch on the current vector of a tablet.  False if no row can pass. */
+static bool
+begin_vector(CsScan *scan)
+{
+	CsBatch		*batch = &scan->batch;
+	CsCondition *contender = scan->ranks ? cs_topn_condition(scan->node.top) : NULL;
+	CsMatch		 match = CS_MATCH_MAYBE;
+
+	scan->place.vectorno = scan->vectorno;
+	if (contender != NULL)
+		match = cs_condition_match(contender, &scan->place, CS_BY_ZONE);
+	for (CsPushed *pushed = scan->pushed;
+		 pushed < scan->pushed + scan->npushed && match != CS_MATCH_NONE; pushed++)
+	{
+		match = pushed->holds ? CS_MATCH_ALL :
+								cs_condition_match(pushed->condition, &scan->place, CS_BY_ZONE);
+		pushed->qual->satisfied = match == CS_MATCH_ALL;
+	}
+	scan->node.counters[match == CS_MATCH_NONE ? CS_ZONES_SKIPPED : CS_ZONES_READ]++;
+	if (match == CS_MATCH_NONE)
+		return false;
+
+	cs_batch_begin(batch, Min(CS_VECTOR_NROWS, cs_tablet_nrows(scan->place.tablet) -
+												   scan->vectorno * CS_VECTOR_NROWS));
+	if (scan->visible != NULL)
+		batch->active = scan->visible[scan->vectorno];
+	if (contender != NULL)
+		cs_condition_filter(contender, &scan->place, &batch->active);
+	for (int i = 0; i < scan->npushed && !cs_mask_is_empty(&batch->active); i++)
+		if (!scan->pushed[i].qual->satisfied)
+			filter_encoded(scan, i);
+	return !cs_mask_is_empty(&batch->active);
+}
+
+static bool
+begin_log_piece(CsScan *scan)
+{
+	read_log(scan);
+	for (int i = 0; i < scan->npushed; i++)
+		scan->pushed[i].qual->satisfied = false;
+	scan->node.counters[CS_LOG_ROWS] += scan->log.nrows;
+	cs_batch_begin(&scan->batch, scan->log.nrows);
+	return scan->log.nrows > 0;
+}
+
+static CsBatch *
+next_batch(CsScan *scan, bool backward)
+{
+	Relation rel = scan->node.state.ss.ss_currentRelation;
+
+	while (cs_scan_step(scan, backward))
+	{
+		CHECK_FOR_INTERRUPTS();
+		cs_scratch_reset(&scan->node.scratch);
+		scan->rows = NULL;
+		if (!(scan->place.tablet != NULL ? begin_vector(scan) : begin_log_piece(scan)))
+			continue;
+		if (pgstat_should_count_relation(rel))
+			rel->pgstat_info->t_counts.t_tuples_returned += scan->batch.nrows;
+		shrink_if_sparse(scan);
+		if (!cs_node_filter(&scan->node, &scan->batch))
+			continue;
+		shrink_if_sparse(scan);
+		return &scan->batch;
+	}
+	return NULL;
+}
+
+/* The winners that lie in one vector. */
+static CsBatch *
+next_winners(CsScan *scan)
+{
+	uint16 *rows;
+	int64	first;
+	int		nrows = 0;
+
+	if (scan->nwinners == 0)
+		return NULL;
+	cs_scratch_reset(&scan->node.scratch);
+	first = *scan->winners - *scan->winners % CS_VECTOR_NROWS;
+	scan->rows = rows = cs_scratch_array(&scan->node.scratch, CS_VECTOR_NROWS, sizeof(uint16));
+	for (; scan->nwinners > 0 && *scan->winners < first + CS_VECTOR_NROWS; scan->nwinners--)
+		rows[nrows++] = *scan->winners++ - first;
+	if (scan->part != first / PART_NPOSITIONS)
+		cs_scan_enter(scan, first / PART_NPOSITIONS);
+	scan->vectorno = first % PART_NPOSITIONS / CS_VECTOR_NROWS;
+	if (scan->place.tablet == NULL)
+		read_log(scan);
+	cs_batch_begin(&scan->batch, nrows);
+	return &scan->batch;
+}
+
+static void
+start(CsScan *scan)
+{
+	CsNode	*node = &scan->node;
+	CsBatch *batch;
+
+	cs_scan_open_view(scan, NULL);
+	pgstat_count_heap_scan(node->state.ss.ss_currentRelation);
+	scan->started = true;
+	scan->ranks = node->top != NULL && cs_topn_begin(node->top);
+	if (scan->ranks)
+		cs_scan_order_tablets(scan);
+	scan->turn = scan->part = -1;
+	scan->first_vector = scan->end_vector = 0;
+	if (!scan->ranks)
+		return;
+
+	while ((batch = next_batch(scan, false)) != NULL)
+		cs_topn_offer(node->top, batch,
+					  scan->part * PART_NPOSITIONS + scan->vectorno * CS_VECTOR_NROWS, scan->rows);
+	scan->winners = cs_topn_positions(node->top, &scan->nwinners);
+}
+
+static CsBatch *
+produce(CsNode *node, bool backward)
+{
+	CsScan *scan = (CsScan *) node;
+
+	if (!scan->started)
+		start(scan);
+	return scan->ranks ? next_winners(scan) : next_batch(scan, backward);
+}
+
+static void
+choose_columns(CsScan *scan, TupleDesc descriptor)
+{
+	CustomScan *plan = cs_node_plan(&scan->node);
+	AttrNumber *attnos = palloc(descriptor->natts * sizeof(AttrNumber));
+	Bitmapset  *used = NULL;
+
+	pull_varattnos(
+		(Node *) list_make3(plan->scan.plan.targetlist, plan->scan.plan.qual, plan->custom_exprs),
+		plan->scan.scanrelid, &used);
+	scan->types = palloc0((descriptor->natts + 1) * sizeof(CsType));
+	scan->log_columns = palloc(descriptor->natts * sizeof(int));
+	scan->log.attnos = attnos;
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		if (TupleDescAttr(descriptor, i)->attisdropped ||
+			(!bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, used) &&
+			 !bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used)))
+			continue;
+		scan->types[i] = cs_type_of(TupleDescAttr(descriptor, i)->atttypid);
+		scan->log_columns[i] = scan->log.ncolumns;
+		attnos[scan->log.ncolumns++] = i + 1;
+	}
+}
+
+static void
+begin(CsNode *node, int eflags)
+{
+	CsScan	*scan = (CsScan *) node;
+	EState	*estate = node->state.ss.ps.state;
+	Relation rel = node->state.ss.ss_currentRelation;
+	int		 natts = RelationGetDescr(rel)->natts;
+
+	choose_columns(scan, RelationGetDescr(rel));
+	node->rowid_column = natts;
+	node->slot->tts_tableOid = RelationGetRelid(rel);
+	cs_batch_init(&scan->batch, natts + 1, &node->scratch, load_column, scan);
+	scan->place.context = CurrentMemoryContext;
+	scan->place.cursors = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(CsCursor *));
+	scan->place.visits = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(uint64));
+
+	scan->pushed = palloc(node->nquals * sizeof(CsPushed));
+	for (CsQual *qual = node->quals; qual < node->quals + node->nquals; qual++)
+	{
+		scan->pushed[scan->npushed] =
+			(CsPushed){qual, cs_condition_compile(&node->compiler, qual->source)};
+		scan->npushed += scan->pushed[scan->npushed].condition != NULL;
+	}
+
+	/* EvalPlanQual fetches rows into the scan slot through the access method. */
+	if (estate->es_epq_active != NULL)
+		node->state.ss.ss_ScanTupleSlot = table_slot_create(rel, &estate->es_tupleTable);
+}
+
+static void
+rescan(CsNode *node)
+{
+	((CsScan *) node)->started = false;
+}
+
+static void
+end(CsNode *node)
+{
+	if (((CsScan *) node)->view != NULL)
+		cs_view_close(((CsScan *) node)->view);
+}
+
+static Size
+shared_nbytes(CsNode *node)
+{
+	cs_scan_open_view((CsScan *) node, NULL);
+	return add_size(offsetof(CsScanShared, view), cs_view_shared_nbytes(((CsScan *) node)->view));
+}
+
+static void
+share(CsNode *node, ParallelContext *pcxt, bool again)
+{
+	CsScan		 *scan = (CsScan *) node;
+	CsScanShared *shared = node->shared;
+
+	pg_atomic_init_u64(&shared->next, 0);
+	shared->split_from = Min(scan->split_from, scan->ntablets - node->nparticipants);
+	if (!again)
+		cs_view_share(scan->view, shared->view);
+}
+
+static void
+attach(CsNode *node, dsm_segment *segment)
+{
+	cs_scan_open_view((CsScan *) node, ((CsScanShared *) node->shared)->view);
+}
+
+static void
+explain(CsNode *node, List *context, ExplainState *es)
+{
+	static const char *const tablets[] = {"Read", "Skipped by Bounds", "Skipped by Bloom",
+										  "Answered by Footer", NULL};
+	static const char *const zones[] = {"Read", "Skipped by Bounds", NULL};
+	CsScan					*scan = (CsScan *) node;
+	TupleDesc				 descriptor = RelationGetDescr(node->state.ss.ss_currentRelation);
+	List					*names = NIL;
+
+	for (int i = 0; i < scan->log.ncolumns; i++)
+		names = lappend(
+			names,
+			unconstify(char *, quote_identifier(NameStr(
+								   TupleDescAttr(descriptor, scan->log.attnos[i] - 1)->attname))));
+	if (names != NIL)
+		ExplainPropertyList("Columns", names, es);
+	if (!es->analyze)
+		return;
+	cs_node_explain_counters("Tablets", tablets, &node->counters[CS_TABLETS_READ], es);
+	cs_node_explain_counters("Zones", zones, &node->counters[CS_ZONES_READ], es);
+	if (node->counters[CS_LOG_ROWS] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Log Rows", NULL, node->counters[CS_LOG_ROWS], es);
+}
+
+static const CsNodeMethods methods = {
+	.exec = CS_NODE_EXEC_METHODS("ColumnstoreScan"),
+	.begin = begin,
+	.rescan = rescan,
+	.end = end,
+	.explain = explain,
+	.produce = produce,
+	.estimate = cs_scan_estimate,
+	.shared_nbytes = shared_nbytes,
+	.share = share,
+	.attach = attach,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	return cs_node_create(sizeof(CsScan), &methods);
+}
+
+const CustomScanMethods cs_scan_methods = {"ColumnstoreScan", create_state};
+
+void
+cs_scan_offer_footers(CsNode *node, CsFooterReader reader, void *argument)
+{
+	if (node->methods == &methods && node->top == NULL && node->state.ss.ps.qual == NULL)
+	{
+		((CsScan *) node)->footer_reader = reader;
+		((CsScan *) node)->footer_argument = argument;
+	}
+}

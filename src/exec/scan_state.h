@@ -1,0 +1,91 @@
+/*
+ * scan_state.h
+ *		What the files of the scan node share.
+ *
+ * A table is read in parts: its tablets, then the pieces of its log.  A piece is
+ * like a tablet of one vector.
+ */
+#ifndef CS_SCAN_STATE_H
+#define CS_SCAN_STATE_H
+
+#include "exec/scan.h"
+
+#define CS_PART_MAX_NVECTORS 1024
+
+typedef enum CsScanCounter
+{
+	CS_TABLETS_READ,
+	CS_TABLETS_SKIPPED_BY_BOUNDS,
+	CS_TABLETS_SKIPPED_BY_BLOOM,
+	CS_TABLETS_FROM_FOOTER,
+	CS_ZONES_READ,
+	CS_ZONES_SKIPPED,
+	CS_LOG_ROWS
+} CsScanCounter;
+
+/* A qualifier that tablets can judge. */
+typedef struct CsPushed
+{
+	CsQual		*qual;
+	CsCondition *condition;
+	bool		 holds; /* for all of the current tablet */
+	uint32		 nseen; /* rows lately filtered */
+	uint32		 npassed;
+} CsPushed;
+
+typedef struct CsScanShared
+{
+	pg_atomic_uint64 next;		 /* turn * CS_PART_MAX_NVECTORS + vector */
+	int				 split_from; /* tablets from this turn on are shared out in pieces */
+	char			 view[FLEXIBLE_ARRAY_MEMBER] pg_attribute_aligned(MAXIMUM_ALIGNOF);
+} CsScanShared;
+
+typedef struct CsScan
+{
+	CsNode	  node;
+	CsView	 *view; /* NULL until needed */
+	int		  ntablets;
+	int		  nparts;
+	CsType	 *types; /* by column; those not read are unset */
+	int		  npushed;
+	CsPushed *pushed; /* the most selective first */
+
+	/* Parts are taken in turns, tablets in this order if it is given. */
+	int *order;
+	int	 split_from;
+	int	 turn;
+	int	 part;
+	int	 first_vector; /* the range of it that is ours */
+	int	 end_vector;
+	int	 vectorno;
+
+	CsPlace		  place;
+	const CsMask *visible; /* NULL if all rows are */
+	CsLogRows	  log;
+	int			 *log_columns; /* each column's index in log */
+
+	/* The batch's lanes are these rows of the vector, or if NULL all of them. */
+	CsBatch		  batch;
+	const uint16 *rows;
+
+	bool		 started;
+	bool		 ranks; /* is the node's top-N in force? */
+	const int64 *winners;
+	int			 nwinners;
+
+	CsFooterReader footer_reader;
+	void		  *footer_argument;
+} CsScan;
+
+/* scan_parts.c */
+extern void cs_scan_open_view(CsScan *scan, const void *shared);
+extern void cs_scan_order_tablets(CsScan *scan);
+extern Cost cs_scan_estimate(CsNode *node);
+
+/* Make a part current, whatever the qualifiers say of it. */
+extern void cs_scan_enter(CsScan *scan, int part);
+
+/* Move to a vector of a part that may have rows to return.  False at the end. */
+extern bool cs_scan_step(CsScan *scan, bool backward);
+
+#endif
