@@ -9,10 +9,11 @@ my $page_size = 8192;
 my $ntables = $ENV{TEST_DAMAGES} // 150;
 my $node = start_node('main', conf => [ 'columnstore.tablet_rows = 1500', 'max_parallel_workers_per_gather = 0' ]);
 
-# Every table gets a copy of one file, with two tablets.
+# Every table gets a copy of one file, with two tablets, some marks and some rows in the log.
 sql($node, 'CREATE TABLE original USING columnstore AS ' . sample_rows(1, 3000));
 sql($node, "CALL columnstore.compact('original'); VACUUM (FREEZE) original");
-sql($node, join ';', map { "CREATE TABLE damaged_$_ (LIKE original) USING columnstore" } 0 .. $ntables);
+sql($node, 'DELETE FROM original WHERE id % 29 = 0; UPDATE original SET batch = -1 WHERE id % 101 = 0');
+sql($node, join ';', map { "CREATE TABLE damaged_$_ (LIKE original) USING columnstore" } 0 .. $ntables + 1);
 
 sub path_of ($table) { return $node->data_dir . '/' . sql($node, "SELECT pg_relation_filepath('$table')") }
 
@@ -43,7 +44,7 @@ my %damages = (
 my @kinds = sort keys %damages;
 
 my @expected = map { sql($node, $_) } questions('original');
-my @paths = split /\n/, sql($node, "SELECT pg_relation_filepath('damaged_' || n) FROM generate_series(0, $ntables) n");
+my @paths = split /\n/, sql($node, "SELECT pg_relation_filepath('damaged_' || n) FROM generate_series(0, $ntables + 1) n");
 my $original = path_of('original');
 $node->stop;
 $original = slurp_file($original);
@@ -67,7 +68,10 @@ for my $n (1 .. $ntables)
 	$descriptions[$n] = "damaged_$n: $kind, page $page of $npages, offset " . $at % $page_size;
 }
 write_table(0, $original);
+write_table($ntables + 1, $original =~ s/COLS\K..../pack 'L', 99/esr);
 $node->start;
+like((try_sql($node, 'TABLE damaged_' . ($ntables + 1)))[1], qr/0A000: .*"damaged_\d+".*format version is 99/s,
+	'an unknown format version says so');
 is_deeply([ map { sql($node, $_) } questions('damaged_0') ], \@expected, 'an undamaged copy answers like the original');
 
 my (@wrong, @unclear, @unverified);
