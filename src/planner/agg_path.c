@@ -1,0 +1,315 @@
+/*
+ * agg_path.c
+ *		Paths for GROUP BY, aggregates and DISTINCT.
+ *
+ * A parallel aggregation gives each participant whole groups, so it needs nothing
+ * above it but a Gather, and may feed another aggregation as a partial path.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "exec/aggregate.h"
+#include "exec/groups.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "planner/paths.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#define MAX_NSETS 64
+
+/* What is to be computed, in terms of the input's expressions. */
+typedef struct Grouping
+{
+	List  *keys;
+	List  *operators;
+	List  *refs; /* the keys' sortgrouprefs, or 0 */
+	List  *sets;
+	List  *aggregates;
+	List  *groupings; /* GroupingFuncs */
+	List  *having;
+	double ngroups;
+} Grouping;
+
+static Node *
+refer_to_child(Node *node, void *tlist)
+{
+	TargetEntry *entry;
+
+	if (node == NULL)
+		return NULL;
+	if (!IsA(node, Const) && (entry = tlist_member((Expr *) node, tlist)) != NULL)
+		return (Node *) makeVarFromTargetEntry(OUTER_VAR, entry);
+	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+		elog(ERROR, "variable not found in subplan target list");
+	return expression_tree_mutator(node, refer_to_child, tlist);
+}
+
+static List *
+grouping_values(const Grouping *grouping, List *set)
+{
+	List	 *values = NIL;
+	ListCell *function;
+	ListCell *ref;
+	ListCell *key;
+
+	foreach(function, grouping->groupings)
+	{
+		int value = 0;
+
+		foreach(ref, lfirst_node(GroupingFunc, function)->refs)
+		{
+			value = value << 1 | 1;
+			foreach(key, set)
+				if (list_nth_int(grouping->refs, lfirst_int(key)) == lfirst_int(ref))
+					value &= ~1;
+		}
+		values = lappend_int(values, value);
+	}
+	return values;
+}
+
+static Plan *
+plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+		 List *children)
+{
+	const Grouping *grouping =
+		(Grouping *) DatumGetPointer(castNode(Const, llast(path->custom_private))->constvalue);
+	CustomScan *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
+	Plan	   *child = outerPlan(plan) = linitial(children);
+	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
+	List *keys = NIL;
+	List *values = NIL;
+	ListCell *cell;
+
+	foreach(cell, grouping->keys)
+		keys = lappend(
+			keys, makeVarFromTargetEntry(OUTER_VAR, tlist_member(lfirst(cell), child->targetlist)));
+	foreach(cell, grouping->sets)
+		values = lappend(values, grouping_values(grouping, lfirst(cell)));
+	foreach(cell, list_concat(list_concat_copy(grouping->keys, grouping->aggregates),
+							  grouping->groupings))
+		plan->custom_scan_tlist = lappend(
+			plan->custom_scan_tlist, makeTargetEntry(copyObject(lfirst(cell)),
+													 foreach_current_index(cell) + 1, NULL, false));
+	fix_opfuncids((Node *) aggregates);
+	plan->custom_private =
+		list_concat(plan->custom_private,
+					list_make5(keys, grouping->operators, aggregates, grouping->sets, values));
+	plan->custom_private =
+		lappend(plan->custom_private, list_make1_int(Min(grouping->ngroups, PG_INT32_MAX)));
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods methods = {"ColumnstoreAgg", plan_agg};
+
+static void
+add_key(Grouping *grouping, Expr *key, Oid operator, int ref)
+{
+	grouping->keys = lappend(grouping->keys, key);
+	grouping->operators = lappend_oid(grouping->operators, operator);
+	grouping->refs = lappend_int(grouping->refs, ref);
+}
+
+/* A column outside the keys and aggregates depends on a primary key, and becomes a key too. */
+static bool
+collect_outputs(Node *node, Grouping *grouping)
+{
+	if (node == NULL || list_member(grouping->keys, node))
+		return false;
+	if (IsA(node, Aggref))
+		grouping->aggregates = list_append_unique(grouping->aggregates, node);
+	else if (IsA(node, GroupingFunc))
+		grouping->groupings = list_append_unique(grouping->groupings, node);
+	else if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+		add_key(grouping, (Expr *) node, InvalidOid, 0);
+	else
+		return expression_tree_walker(node, collect_outputs, grouping);
+	return false;
+}
+
+static List *
+keys_of_set(const Grouping *grouping, List *refs, bool all)
+{
+	List *set = NIL;
+
+	for (int k = 0; k < list_length(grouping->keys); k++)
+		if (all || list_nth_int(grouping->refs, k) == 0 ||
+			list_member_int(refs, list_nth_int(grouping->refs, k)))
+			set = lappend_int(set, k);
+	return set;
+}
+
+/* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
+static bool
+describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
+		 Path *input)
+{
+	double	  max_collected = (double) cs_memory_budget * 1024 / sizeof(int64);
+	ListCell *cell;
+
+	if (!grouping_is_hashable(clauses) || list_length(sets) > MAX_NSETS)
+		return false;
+	foreach(cell, clauses)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Expr			*key = (Expr *) get_sortgroupclause_expr(clause, root->processed_tlist);
+
+		/* Outputs are matched to keys by what they are, and a constant is matched to none. */
+		if ((sets != NIL && IsA(key, Const)) ||
+			(!IsA(key, Const) && list_member(grouping->keys, key) &&
+			 (sets != NIL || contain_volatile_functions((Node *) key))))
+			return false;
+		add_key(grouping, key, clause->eqop, clause->tleSortGroupRef);
+	}
+	grouping->ngroups = estimate_num_groups(
+		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows, NULL,
+		NULL);
+	collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
+	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS)
+		return false;
+	foreach(cell, grouping->keys)
+		if (!list_member(input->pathtarget->exprs, lfirst(cell)))
+			return false;
+	foreach(cell, input->pathtarget->exprs)
+		if (get_typlen(exprType(lfirst(cell))) < -1)
+			return false;
+	foreach(cell, grouping->aggregates)
+	{
+		CsAggregateSupport support = cs_aggregate_support(lfirst(cell));
+
+		if (support == CS_AGGREGATE_UNSUPPORTED ||
+			(support == CS_AGGREGATE_COLLECTING &&
+			 input->rows / grouping->ngroups > 2 * max_collected))
+			return false;
+	}
+	foreach(cell, sets)
+		grouping->sets = lappend(grouping->sets, keys_of_set(grouping, lfirst(cell), false));
+	if (sets == NIL)
+		grouping->sets = list_make1(keys_of_set(grouping, NIL, true));
+	return true;
+}
+
+/* A string is hashed and copied where an integer is only compared. */
+static double
+weight_of(List *exprs)
+{
+	double	  weight = 0;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		weight += get_typbyval(exprType(lfirst(cell))) ? 1 : 4;
+	return weight;
+}
+
+static Path *
+create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *grouping,
+			const CsBoundPlan *bound, Path *input, int flags)
+{
+	CustomPath *path = cs_path_create(
+		rel, target, &methods, flags | (root->sort_pathkeys != NIL ? CS_PLAN_DRAINED : 0), bound);
+	double	  divisor = cs_parallel_divisor(input->parallel_workers);
+	double	  ngroups = clamp_row_est(grouping->ngroups / divisor);
+	double	  key_weight = weight_of(grouping->keys);
+	Cost	  per_row = key_weight * CS_LOOKUP_COST;
+	QualCost  having;
+	ListCell *cell;
+
+	foreach(cell, grouping->aggregates)
+	{
+		Aggref	*aggref = lfirst(cell);
+		QualCost args;
+
+		cost_qual_eval_node(&args, (Node *) list_make2(aggref->args, aggref->aggfilter), root);
+		per_row +=
+			args.per_tuple / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
+		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
+			per_row +=
+				3 * (key_weight + weight_of(get_tlist_exprs(aggref->args, false))) * CS_LOOKUP_COST;
+	}
+	cost_qual_eval(&having, grouping->having, root);
+
+	path->custom_paths = list_make1(input);
+	path->custom_private =
+		lappend(path->custom_private, makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
+												PointerGetDatum(grouping), false, true));
+	path->path.parallel_safe &= input->parallel_safe;
+	path->path.parallel_aware = input->parallel_workers > 0;
+	path->path.parallel_workers = input->parallel_workers;
+	path->path.rows = cs_plan_bounded_rows(
+		root, bound, ngroups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
+	path->path.startup_cost =
+		cs_path_batch_cost(input) + having.startup + target->cost.startup +
+		list_length(grouping->sets) *
+			(input->rows * per_row + ngroups * key_weight * 4 * CS_LOOKUP_COST);
+	path->path.total_cost = path->path.startup_cost + ngroups * having.per_tuple / 20 +
+							path->path.rows * (cpu_tuple_cost + target->cost.per_tuple);
+	return &path->path;
+}
+
+static Path *
+cheapest_input(List *paths, bool partial)
+{
+	Path	 *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && (path->parallel_workers > 0) == partial &&
+			cs_path_reads_columnstore(path) &&
+			(best == NULL || cs_path_batch_cost(path) < cs_path_batch_cost(best)))
+			best = path;
+	}
+	return best;
+}
+
+static void
+add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *target,
+		  List *clauses, List *sets, List *having, const CsBoundPlan *bound)
+{
+	Path *serial = cheapest_input(input->pathlist, false);
+	Path *partial =
+		output->consider_parallel ? cheapest_input(input->partial_pathlist, true) : NULL;
+	Grouping *grouping = palloc0(sizeof(Grouping));
+
+	grouping->having = having;
+	if ((serial == NULL && partial == NULL) ||
+		!describe(root, grouping, clauses, sets, target, serial ? serial : partial))
+		return;
+	if (serial != NULL)
+		add_path(output, create_path(root, output, target, grouping, bound, serial, 0));
+	if (partial != NULL)
+	{
+		Path *path =
+			create_path(root, output, target, grouping, bound, partial, CS_PLAN_OWNS_WORKERS);
+		double nrows = path->rows * cs_parallel_divisor(path->parallel_workers);
+
+		add_path(output, (Path *) create_gather_path(root, output, path, target, NULL, &nrows));
+		add_partial_path(output, create_path(root, output, target, grouping, bound, partial,
+											 root->query_level == 1 ? CS_PLAN_OWNS_WORKERS : 0));
+	}
+}
+
+void
+cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+					  GroupPathExtraData *extra)
+{
+	CsBoundPlan bound = cs_plan_bound(root, output, true);
+
+	if (output->reloptkind == RELOPT_UPPER_REL)
+		add_paths(root, input, output, output->reltarget, root->parse->groupClause,
+				  root->parse->groupingSets, (List *) extra->havingQual, &bound);
+}
+
+void
+cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
+{
+	if (!root->parse->hasDistinctOn)
+		add_paths(root, input, output, input->cheapest_total_path->pathtarget,
+				  root->parse->distinctClause, NIL, NIL, &(CsBoundPlan){0});
+}

@@ -1,0 +1,195 @@
+/*
+ * paths.c
+ *		Build and cost the paths and plans of the batch engine.
+ */
+#include "postgres.h"
+
+#include "exec/topn.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
+#include "optimizer/pathnode.h"
+#include "planner/paths.h"
+
+#define NAME_PREFIX "Columnstore"
+
+CsBoundPlan
+cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped)
+{
+	Query	   *query = root->parse;
+	CsBoundPlan bound = {0};
+	ListCell   *cell;
+
+	if (query->sortClause == NIL || query->limitCount == NULL ||
+		query->limitOption == LIMIT_OPTION_WITH_TIES || query->hasWindowFuncs ||
+		query->hasTargetSRFs || query->distinctClause != NIL || root->rowMarks != NIL ||
+		query->setOperations != NULL || root->placeholder_list != NIL ||
+		root->limit_tuples > CS_TOPN_MAX_NROWS ||
+		grouped != (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+					root->hasHavingQual))
+		return bound;
+
+	bound.counts = query->limitOffset ? list_make2(query->limitCount, query->limitOffset) :
+										list_make1(query->limitCount);
+	foreach(cell, query->sortClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node			*key = get_sortgroupclause_expr(clause, root->processed_tlist);
+
+		bound.order = list_concat(
+			bound.order, list_make3_oid(clause->sortop, exprCollation(key), clause->nulls_first));
+		if (rel->top_parent_relids != NULL)
+			key = adjust_appendrel_attrs_multilevel(root, key, rel->relids, rel->top_parent_relids);
+		bound.keys = lappend(bound.keys, key);
+	}
+	if (!cs_expr_is_supported((Node *) list_make2(bound.keys, bound.counts)) ||
+		(rel->consider_parallel &&
+		 !is_parallel_safe(root, (Node *) list_make2(bound.keys, bound.counts))))
+		return (CsBoundPlan){0};
+	return bound;
+}
+
+double
+cs_plan_bounded_rows(PlannerInfo *root, const CsBoundPlan *bound, double nrows)
+{
+	return clamp_row_est(bound->keys != NIL ?
+							 Min(nrows, root->limit_tuples > 0 ? root->limit_tuples : 1000) :
+							 nrows);
+}
+
+CustomPath *
+cs_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *methods, int flags,
+			   const CsBoundPlan *bound)
+{
+	CustomPath *path = makeNode(CustomPath);
+
+	path->path.pathtype = T_CustomScan;
+	path->path.parent = rel;
+	path->path.pathtarget = target;
+	path->path.parallel_safe = rel->consider_parallel;
+	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	path->methods = methods;
+	path->custom_private =
+		list_make4(list_make1_int(flags), bound->order, bound->keys, bound->counts);
+	return path;
+}
+
+CsBoundPlan
+cs_path_bound(const CustomPath *path)
+{
+	return (CsBoundPlan){lthird(path->custom_private), lsecond(path->custom_private),
+						 lfourth(path->custom_private)};
+}
+
+/*
+ * Qualifiers go into batches up to the first that cannot.  Later ones may pass it
+ * only if nobody could tell: they cannot fail or leak, and it is not volatile.
+ */
+CustomScan *
+cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, List *quals)
+{
+	CustomScan *plan = makeNode(CustomScan);
+	CsBoundPlan bound = cs_path_bound(path);
+	List	   *batch_quals = NIL;
+	bool		after_volatile = false;
+	ListCell   *cell;
+
+	foreach(cell, quals)
+	{
+		Node *qual = lfirst(cell);
+
+		if (cs_expr_is_supported(qual) &&
+			(plan->scan.plan.qual == NIL || (!after_volatile && !contain_leaked_vars(qual))))
+			batch_quals = lappend(batch_quals, qual);
+		else
+			plan->scan.plan.qual = lappend(plan->scan.plan.qual, qual);
+		after_volatile |= contain_volatile_functions(qual);
+	}
+	if (plan->scan.plan.qual != NIL)
+		bound = (CsBoundPlan){0};
+	plan->scan.plan.targetlist = tlist;
+	plan->flags = path->flags;
+	plan->methods = methods;
+	plan->custom_exprs = list_make3(batch_quals, bound.keys, bound.counts);
+	plan->custom_private = list_make2(linitial(path->custom_private), bound.order);
+	return plan;
+}
+
+static bool
+is_ours(Path *path)
+{
+	return IsA(path, CustomPath) && strncmp(((CustomPath *) path)->methods->CustomName, NAME_PREFIX,
+											strlen(NAME_PREFIX)) == 0;
+}
+
+/* The paths that pass their rows on unchanged, or just filtered and projected. */
+static List *
+passed_through(Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		return list_make1(((ProjectionPath *) path)->subpath);
+	if (IsA(path, SubqueryScanPath))
+		return list_make1(((SubqueryScanPath *) path)->subpath);
+	return IsA(path, AppendPath) ? ((AppendPath *) path)->subpaths : NIL;
+}
+
+bool
+cs_path_reads_columnstore(Path *path)
+{
+	List	 *children = passed_through(path);
+	ListCell *cell;
+
+	if (IsA(path, HashPath) || IsA(path, NestPath) || IsA(path, MergePath))
+		children =
+			list_make2(((JoinPath *) path)->outerjoinpath, ((JoinPath *) path)->innerjoinpath);
+	else if (IsA(path, GatherPath))
+		children = list_make1(((GatherPath *) path)->subpath);
+	foreach(cell, children)
+		if (cs_path_reads_columnstore(lfirst(cell)))
+			return true;
+	return is_ours(path);
+}
+
+/* The share of a path's rows that it can give as batches. */
+static double
+batch_share(Path *path)
+{
+	double	  nbatched = 0;
+	double	  nrows = 0;
+	ListCell *cell;
+
+	foreach(cell, passed_through(path))
+	{
+		nbatched += batch_share(lfirst(cell)) * ((Path *) lfirst(cell))->rows;
+		nrows += ((Path *) lfirst(cell))->rows;
+	}
+	return is_ours(path) ? 1 : nrows > 0 ? nbatched / nrows : 0;
+}
+
+Cost
+cs_path_batch_cost(Path *path)
+{
+	List	 *children = passed_through(path);
+	Cost	  own = path->total_cost;
+	Cost	  below = 0;
+	ListCell *cell;
+
+	if (is_ours(path))
+		return Max(own - path->rows * cpu_tuple_cost, 0);
+	if (children == NIL || batch_share(path) < 0.5)
+		return own + path->rows * cpu_operator_cost;
+	foreach(cell, children)
+	{
+		own -= ((Path *) lfirst(cell))->total_cost;
+		below += cs_path_batch_cost(lfirst(cell));
+	}
+	return below + Max(own, 0) / 10;
+}
+
+double
+cs_parallel_divisor(int nworkers)
+{
+	return nworkers == 0 ?
+			   1 :
+			   nworkers + (parallel_leader_participation ? Max(1 - 0.3 * nworkers, 0) : 0);
+}

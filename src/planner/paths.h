@@ -1,0 +1,60 @@
+/*
+ * paths.h
+ *		What the paths of the batch engine share.
+ *
+ * Costs are meant to be true: PostgreSQL's default cpu_tuple_cost is about 30 ns,
+ * and ours are stated as fractions of its settings.
+ */
+#ifndef CS_PATHS_H
+#define CS_PATHS_H
+
+#include "exec/plan.h"
+#include "nodes/pathnodes.h"
+#include "optimizer/optimizer.h"
+
+/* One value through a kernel, and one through a table of groups. */
+#define CS_VALUE_COST (cpu_operator_cost / 20)
+#define CS_LOOKUP_COST (cpu_operator_cost / 4)
+
+/* The ORDER BY and LIMIT that a node may apply early. */
+typedef struct CsBoundPlan
+{
+	List *keys;
+	List *order;
+	List *counts;
+} CsBoundPlan;
+
+/* All NIL unless the query sorts and limits exactly the rows that this stage puts out. */
+extern CsBoundPlan cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped);
+
+/* Fewer rows come out of a node that has a bound. */
+extern double cs_plan_bounded_rows(PlannerInfo *root, const CsBoundPlan *bound, double nrows);
+
+/*
+ * A path whose custom_private starts with the flags and the bound.  Its cost is
+ * to include turning its output into rows.
+ */
+extern CustomPath *cs_path_create(RelOptInfo *rel, PathTarget *target,
+								  const CustomPathMethods *methods, int flags,
+								  const CsBoundPlan *bound);
+extern CsBoundPlan cs_path_bound(const CustomPath *path);
+
+/* The plan for such a path.  quals are in the order in which they must be tested. */
+extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
+								  List *quals);
+
+/* Does a columnstore table lie somewhere below? */
+extern bool cs_path_reads_columnstore(Path *path);
+
+/* The path's total cost to a parent that takes batches. */
+extern Cost cs_path_batch_cost(Path *path);
+
+/* As PostgreSQL's own: how many participants' worth of work a partial path gets done. */
+extern double cs_parallel_divisor(int nworkers);
+
+extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
+extern void cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
+								  GroupPathExtraData *extra);
+extern void cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output);
+
+#endif

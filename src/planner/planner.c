@@ -1,0 +1,108 @@
+/*
+ * planner.c
+ *		The batch engine's settings and hooks.
+ *
+ * The library may be loaded in the middle of planning, so nothing here relies on
+ * a hook having seen the start of a query.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "jit/jit.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "planner/paths.h"
+#include "planner/planner.h"
+#include "utils/guc.h"
+#include "utils/plancache.h"
+
+static bool vectorize = true;
+
+static set_rel_pathlist_hook_type	previous_rel_hook;
+static create_upper_paths_hook_type previous_upper_hook;
+static ExecutorStart_hook_type		previous_start_hook;
+
+static void
+add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
+{
+	if (previous_rel_hook != NULL)
+		previous_rel_hook(root, rel, rti, rte);
+	if (vectorize)
+		cs_add_scan_paths(root, rel, rte);
+}
+
+static void
+add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
+				void *extra)
+{
+	if (previous_upper_hook != NULL)
+		previous_upper_hook(root, stage, input, output, extra);
+	if (vectorize && stage == UPPERREL_GROUP_AGG)
+		cs_add_grouping_paths(root, input, output, extra);
+	else if (vectorize && stage == UPPERREL_DISTINCT)
+		cs_add_distinct_paths(root, input, output);
+}
+
+static bool
+scans_columnstore(List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+	{
+		Plan *plan = lfirst(cell);
+
+		if (plan == NULL)
+			continue;
+		if ((IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &cs_scan_methods) ||
+			scans_columnstore(
+				IsA(plan, Append)		? ((Append *) plan)->appendplans :
+				IsA(plan, MergeAppend)	? ((MergeAppend *) plan)->mergeplans :
+				IsA(plan, SubqueryScan) ? list_make1(((SubqueryScan *) plan)->subplan) :
+										  list_make2(plan->lefttree, plan->righttree)))
+			return true;
+	}
+	return false;
+}
+
+/* Compiling the few expressions that are left to PostgreSQL takes longer than most of our queries. */
+static void
+start_executor(QueryDesc *query, int eflags)
+{
+	PlannedStmt *statement = query->plannedstmt;
+
+	if (statement->jitFlags != PGJIT_NONE && (scans_columnstore(list_make1(statement->planTree)) ||
+											  scans_columnstore(statement->subplans)))
+		statement->jitFlags = PGJIT_NONE;
+	(previous_start_hook ? previous_start_hook : standard_ExecutorStart)(query, eflags);
+}
+
+static void
+assign_vectorize(bool value, void *extra)
+{
+	if (value != vectorize)
+		ResetPlanCache();
+}
+
+void
+cs_planner_init(void)
+{
+	DefineCustomBoolVariable(
+		"columnstore.vectorize", "Lets queries on columnstore tables use the batch engine.", NULL,
+		&vectorize, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_vectorize, NULL);
+	DefineCustomIntVariable("columnstore.memory_budget",
+							"Sets the memory for one aggregation, its parallel workers included.",
+							"What does not fit goes to temporary files.", &cs_memory_budget,
+							64 * 1024, 64, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN,
+							NULL, NULL, NULL);
+	RegisterCustomScanMethods(&cs_scan_methods);
+	RegisterCustomScanMethods(&cs_agg_methods);
+
+	previous_rel_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = add_rel_paths;
+	previous_upper_hook = create_upper_paths_hook;
+	create_upper_paths_hook = add_upper_paths;
+	previous_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
+}
