@@ -78,18 +78,13 @@ const CsAccumulatorKind cs_accumulate_extreme_lane = {
 static inline void
 offer_value(CsAccumulator *accumulator, CsUpdate *update, CsExtremeValue *state, Datum value)
 {
-	Size  nbytes;
-	void *copy;
-
 	if (value == 0 || (state->value != 0 && ApplySortComparator(value, false, state->value, false,
 																accumulator->extra) >= 0))
 		return;
-	nbytes = cs_lane_nbytes(value, accumulator->type);
-	copy = memcpy(MemoryContextAlloc(update->memory->ecxt_per_tuple_memory, nbytes),
-				  DatumGetPointer(value), nbytes);
+	value = cs_update_copy(update, value, accumulator->type);
 	if (state->value != 0)
 		pfree(DatumGetPointer(state->value));
-	*state = (CsExtremeValue){PointerGetDatum(copy)};
+	*state = (CsExtremeValue){value};
 }
 
 /* Whether or not it wins, no decimal that is worse than this one can. */

@@ -36,7 +36,8 @@ typedef struct GenericState
 typedef struct Generic
 {
 	AggState	 *caller;
-	CsType		  type; /* of the transition value */
+	CsType		  type;		 /* of the transition value */
+	CsType		  flat_type; /* and of it when flattened */
 	NullableDatum initial;
 
 	/* Ready to be called; all but the first two may be NULL. */
@@ -138,8 +139,8 @@ cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econ
 	}
 	ReleaseSysCache(tuple);
 
-	accumulator->reference_type = generic->serialize ? cs_type_of(BYTEAOID) : generic->type;
-	accumulator->reference = cs_type_is_by_value(accumulator->reference_type) ? -1 : 0;
+	generic->flat_type = generic->serialize ? cs_type_of(BYTEAOID) : generic->type;
+	cs_accumulator_refer(accumulator, generic->flat_type);
 }
 
 /* True if the function is strict and an argument from first on is null. */
@@ -260,7 +261,7 @@ flatten_generic(CsAccumulator *accumulator, ExprContext *memory, void *words)
 	if (state->progress == HAS_VALUE && generic->serialize != NULL)
 		store(generic, state, invoke(generic->serialize, value_of(state)));
 	if (state->progress == HAS_VALUE)
-		state->value = cs_lane_from_datum(state->value, accumulator->reference_type);
+		state->value = cs_lane_from_datum(state->value, generic->flat_type);
 }
 
 const CsAccumulatorKind cs_accumulate_generic = {CS_NWORDS(GenericState), true,

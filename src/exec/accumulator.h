@@ -2,15 +2,15 @@
  * accumulator.h
  *		The running states that aggregates are computed from.
  *
- * A state is a few 64-bit words in its group's row, of which one may point to a
- * value.  Any two states can be merged, so a group may be begun by several
+ * A state is a few 64-bit words in its group's row, of which some may point to
+ * values.  Any two states can be merged, so a group may be begun by several
  * workers, or several times.  Aggregates share accumulators: avg(x) and sum(x)
  * have one between them.
  */
 #ifndef CS_ACCUMULATOR_H
 #define CS_ACCUMULATOR_H
 
-#include "exec/batch.h"
+#include "exec/lanes.h"
 #include "nodes/execnodes.h"
 #include "tablet/reader.h"
 
@@ -55,12 +55,12 @@ struct CsAccumulator
 {
 	const CsAccumulatorKind *kind;
 	int						 variant;
-	List					*args;		/* Exprs */
-	CsType					 type;		/* of the first */
-	int						 offset;	/* among the group's states, in words */
-	int						 reference; /* the word that points to a value or is 0; or -1 */
-	CsType					 reference_type;
-	void					*extra;
+	List					*args;	 /* Exprs */
+	CsType					 type;	 /* of the first */
+	int						 offset; /* among the group's states, in words */
+	int						 nwords;
+	int16 *references; /* if given, for each word the length of the type it points to, or 0 */
+	void  *extra;
 };
 
 /* Loop over an update's rows.  The locals keep stores from forcing reloads. */
@@ -79,6 +79,24 @@ struct CsAccumulator
 	} while (0)
 
 #define CS_NWORDS(type) (sizeof(type) / sizeof(int64))
+
+/* A by-reference value for a state to keep, or to pfree. */
+static inline Datum
+cs_update_copy(CsUpdate *update, Datum value, CsType type)
+{
+	Size nbytes = cs_lane_nbytes(value, type);
+
+	return PointerGetDatum(memcpy(MemoryContextAlloc(update->memory->ecxt_per_tuple_memory, nbytes),
+								  DatumGetPointer(value), nbytes));
+}
+
+/* Say that a state's first word points to a value of some type, or is 0. */
+static inline void
+cs_accumulator_refer(CsAccumulator *accumulator, CsType type)
+{
+	accumulator->references = palloc0(accumulator->nwords * sizeof(int16));
+	accumulator->references[0] = cs_type_is_by_value(type) ? 0 : type.length;
+}
 
 /* accumulate_sums.c: count has one word, its result. */
 typedef struct CsIntegerSum
@@ -153,6 +171,14 @@ extern int64 cs_list_length(const CsLaneList *list);
 /* These two reorder the list. */
 extern int64 cs_list_select(CsLaneList *list, int64 rank);
 extern int64 cs_list_mode(CsLaneList *list, bool descending);
+
+/* accumulate_first.c: its arguments in the first row.  order is as for cs_order_prepare(). */
+#define CS_FIRST_MAX_NVALUES 64
+
+extern const CsAccumulatorKind cs_accumulate_first;
+
+extern void	 cs_first_prepare(CsAccumulator *accumulator, List *order);
+extern Datum cs_first_value(const void *state, int column, bool *isnull);
 
 /* accumulate_generic.c: an aggregate's own functions. */
 extern const CsAccumulatorKind cs_accumulate_generic;

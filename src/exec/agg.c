@@ -482,6 +482,7 @@ begin(CsNode *node, int eflags)
 {
 	CsAgg	  *agg = (CsAgg *) node;
 	PlanState *state = &node->state.ss.ps;
+	List	  *firsts = cs_node_private(node, CS_AGG_FIRSTS);
 	List	  *accumulators = NIL;
 	int		   nwords = 0;
 	ListCell  *cell;
@@ -502,6 +503,13 @@ begin(CsNode *node, int eflags)
 		agg->aggregates =
 			lappend(agg->aggregates, cs_aggregate_create(&node->compiler, aggref, args,
 														 &stream->accumulators, &nwords));
+	}
+	if (firsts != NIL)
+	{
+		Stream *stream = stream_for(agg, makeNode(Aggref));
+
+		agg->aggregates = cs_aggregate_create_first(
+			firsts, cs_node_private(node, CS_AGG_FIRST_ORDER), &stream->accumulators, &nwords);
 	}
 	foreach(cell, agg->streams)
 	{
@@ -604,6 +612,10 @@ explain(CsNode *node, List *context, ExplainState *es)
 	CsAgg					*agg = (CsAgg *) node;
 
 	cs_node_explain_exprs("Group Key", agg->keys, context, es);
+	cs_node_explain_exprs("First Row By",
+						  list_truncate(list_copy(cs_node_private(node, CS_AGG_FIRSTS)),
+										list_length(cs_node_private(node, CS_AGG_FIRST_ORDER)) / 3),
+						  context, es);
 	if (agg->nsets > 1)
 		ExplainPropertyInteger("Grouping Sets", NULL, agg->nsets, es);
 	count_usage(agg);

@@ -21,6 +21,7 @@
 #include "optimizer/optimizer.h"
 #include "storage/view.h"
 #include "utils/acl.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
@@ -32,6 +33,7 @@
 typedef enum Function
 {
 	GENERIC,
+	FIRST,
 	COUNT,
 	SUM,
 	AVG,
@@ -52,7 +54,9 @@ struct CsAggregate
 	CsType		   type; /* of the result */
 	CsAccumulator *accumulator;
 	CsAccumulator *squares; /* for an exact variance */
+	int			   column;	/* of the first row */
 	CsExpr		  *fraction;
+	Oid			   element_type; /* of the result, if there is an array of fractions */
 	bool		   descending;
 };
 
@@ -105,8 +109,10 @@ function_of(const Aggref *aggref)
 			EVERY_NUMBER(F_STDDEV_POP) : return STDDEV_POP;
 			EVERY_NUMBER(F_STDDEV_SAMP) : EVERY_NUMBER(F_STDDEV) : return STDDEV_SAMP;
 		case F_PERCENTILE_CONT_FLOAT8_FLOAT8:
+		case F_PERCENTILE_CONT__FLOAT8_FLOAT8:
 			return PERCENTILE_CONT;
 		case F_PERCENTILE_DISC_FLOAT8_ANYELEMENT:
+		case F_PERCENTILE_DISC__FLOAT8_ANYELEMENT:
 			return PERCENTILE_DISC;
 		case F_MODE:
 			return MODE;
@@ -172,16 +178,14 @@ accumulate(const CsAccumulatorKind *kind, int variant, List *args, List **accumu
 			return accumulator;
 	}
 	accumulator = palloc(sizeof(CsAccumulator));
-	*accumulator = (CsAccumulator){kind, variant, args, .offset = *nwords, .reference = -1};
+	*accumulator = (CsAccumulator){kind, variant, args, .offset = *nwords, kind->nwords};
 	if (args != NIL)
 		accumulator->type = cs_type_of(exprType(linitial(args)));
 	if (kind == &cs_accumulate_decimal_sum || kind == &cs_accumulate_list ||
 		kind == &cs_accumulate_extreme_value)
-	{
-		accumulator->reference = 0;
-		accumulator->reference_type =
-			kind == &cs_accumulate_extreme_value ? accumulator->type : cs_type_of(BYTEAOID);
-	}
+		cs_accumulator_refer(accumulator, kind == &cs_accumulate_extreme_value ?
+											  accumulator->type :
+											  cs_type_of(BYTEAOID));
 	*accumulators = lappend(*accumulators, accumulator);
 	*nwords += kind->nwords;
 	return accumulator;
@@ -230,6 +234,7 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 		set_orders_lanes(aggref, &aggregate->descending);
 		if (function != MODE)
 			aggregate->fraction = cs_expr_compile(compiler, linitial(aggref->aggdirectargs));
+		aggregate->element_type = get_element_type(aggref->aggtype);
 	}
 	else if (function == LEAST || function == GREATEST)
 	{
@@ -269,6 +274,24 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 		PrepareSortSupportFromOrderingOp(sort_operator(aggref), order);
 	}
 	return aggregate;
+}
+
+List *
+cs_aggregate_create_first(List *args, List *order, List **accumulators, int *nwords)
+{
+	CsAccumulator *accumulator = accumulate(&cs_accumulate_first, 0, args, accumulators, nwords);
+	List		  *aggregates = NIL;
+
+	cs_first_prepare(accumulator, order);
+	*nwords += accumulator->nwords;
+	for (int i = 0; i < list_length(args); i++)
+	{
+		CsAggregate *aggregate = palloc(sizeof(CsAggregate));
+
+		*aggregate = (CsAggregate){FIRST, .accumulator = accumulator, .column = i};
+		aggregates = lappend(aggregates, aggregate);
+	}
+	return aggregates;
 }
 
 #define NUMERIC(function, a, b) DirectFunctionCall2(numeric_##function, a, b)
@@ -361,25 +384,25 @@ ranked_value(CsAggregate *aggregate, CsLaneList *list, int64 rank)
 {
 	return from_integer_order(
 		cs_list_select(list, aggregate->descending ? cs_list_length(list) - 1 - rank : rank),
-		aggregate->type);
+		aggregate->accumulator->type);
 }
 
-static Datum
-list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
+static void
+check_fraction(double fraction)
 {
-	int64  length = cs_list_length(list);
-	double fraction =
-		aggregate->fraction ? DatumGetFloat8(cs_expr_constant(aggregate->fraction, isnull)) : 0;
-	double place = fraction * (length - 1);
-	double low;
-
 	if (!(fraction >= 0 && fraction <= 1))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("percentile value %g is not between 0 and 1", fraction));
-	if ((*isnull |= length == 0))
-		return 0;
-	if (aggregate->function == MODE)
-		return cs_list_mode(list, aggregate->descending);
+}
+
+static Datum
+percentile(CsAggregate *aggregate, CsLaneList *list, double fraction)
+{
+	int64  length = cs_list_length(list);
+	double place = fraction * (length - 1);
+	double low;
+
+	check_fraction(fraction);
 	if (aggregate->function == PERCENTILE_DISC)
 		return ranked_value(aggregate, list, Max(ceil(fraction * length) - 1, 0));
 	low = DatumGetFloat8(ranked_value(aggregate, list, floor(place)));
@@ -388,6 +411,41 @@ list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
 	return Float8GetDatum(low +
 						  (place - floor(place)) *
 							  (DatumGetFloat8(ranked_value(aggregate, list, ceil(place))) - low));
+}
+
+static Datum
+percentiles(CsAggregate *aggregate, CsLaneList *list, ArrayType *fractions)
+{
+	CsType type = aggregate->accumulator->type;
+	Datum *values;
+	bool  *nulls;
+	int	   nvalues;
+
+	deconstruct_array(fractions, FLOAT8OID, sizeof(float8), true, TYPALIGN_DOUBLE, &values, &nulls,
+					  &nvalues);
+	for (int i = 0; i < nvalues; i++)
+		if (!nulls[i])
+			values[i] = percentile(aggregate, list, DatumGetFloat8(values[i]));
+	return PointerGetDatum(construct_md_array(
+		values, nulls, ARR_NDIM(fractions), ARR_DIMS(fractions), ARR_LBOUND(fractions),
+		aggregate->element_type, type.length, true, type.align));
+}
+
+/* PostgreSQL checks one fraction even if there are no values, but not an array of them. */
+static Datum
+list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
+{
+	Datum fraction = aggregate->fraction ? cs_expr_constant(aggregate->fraction, isnull) : 0;
+
+	if (!OidIsValid(aggregate->element_type))
+		check_fraction(DatumGetFloat8(fraction));
+	if ((*isnull |= cs_list_length(list) == 0))
+		return 0;
+	if (aggregate->function == MODE)
+		return cs_list_mode(list, aggregate->descending);
+	if (OidIsValid(aggregate->element_type))
+		return percentiles(aggregate, list, DatumGetArrayTypeP(fraction));
+	return percentile(aggregate, list, DatumGetFloat8(fraction));
 }
 
 static Datum
@@ -403,6 +461,8 @@ result_of(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory, int64
 		case GENERIC:
 			value = cs_generic_finalize(accumulator, memory, state, isnull);
 			return *isnull ? 0 : cs_lane_copy(scratch, value, aggregate->type);
+		case FIRST:
+			return cs_first_value(state, aggregate->column, isnull);
 		case LEAST:
 		case GREATEST:
 			if (accumulator->kind == &cs_accumulate_extreme_value)

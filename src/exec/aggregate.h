@@ -31,6 +31,9 @@ extern bool cs_aggregate_needs_distinct(const Aggref *aggref);
 extern CsAggregate *cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args,
 										List **accumulators, int *nwords);
 
+/* For DISTINCT ON: a CsAggregate for each argument, whose value is that of the first row. */
+extern List *cs_aggregate_create_first(List *args, List *order, List **accumulators, int *nwords);
+
 /* The results for some groups, whose states are at states + row * stride. */
 extern const CsVector *cs_aggregate_finalize(CsAggregate *aggregate, CsScratch *scratch,
 											 ExprContext *memory, int64 *states, int stride,

@@ -141,9 +141,9 @@ flush(CsGrouper *grouper)
 		CsAccumulator *accumulator = lfirst(cell);
 		int			   first = groups->nkeys + 1 + accumulator->offset;
 
-		if (accumulator->reference >= 0)
-			words[first + accumulator->reference] =
-				(CsWord){true, accumulator->reference_type.length};
+		for (int w = 0; accumulator->references != NULL && w < accumulator->nwords; w++)
+			words[first + w] =
+				(CsWord){accumulator->references[w] != 0, accumulator->references[w]};
 		for (uint32 group = 0; accumulator->kind->flatten != NULL && group < groups->ngroups;
 			 group++)
 			accumulator->kind->flatten(accumulator, groups->memory,

@@ -34,7 +34,9 @@ typedef enum CsPlanPrivate
 	CS_AGG_AGGREGATES, /* Aggrefs over the child's output */
 	CS_AGG_SETS,	   /* lists of key numbers; one list for plain GROUP BY */
 	CS_AGG_GROUPINGS,  /* for each set, the GroupingFuncs' values */
-	CS_AGG_NGROUPS	   /* one integer, an estimate */
+	CS_AGG_NGROUPS,	   /* one integer, an estimate */
+	CS_AGG_FIRSTS,	   /* for DISTINCT ON, Vars that take the place of aggregates */
+	CS_AGG_FIRST_ORDER /* of the leading ones, as for cs_order_prepare() */
 } CsPlanPrivate;
 
 /* Whatever is above the node will ask for all its rows. */

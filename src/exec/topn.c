@@ -60,6 +60,18 @@ entry_nbytes(const CsTopN *top)
 	return offsetof(Entry, keys) + top->nkeys * sizeof(NullableDatum);
 }
 
+void
+cs_order_prepare(SortSupport keys, List *order)
+{
+	for (int k = 0; k < list_length(order) / 3; k++)
+	{
+		keys[k] = (SortSupportData){.ssup_cxt = CurrentMemoryContext,
+									.ssup_collation = list_nth_oid(order, 3 * k + 1),
+									.ssup_nulls_first = list_nth_oid(order, 3 * k + 2)};
+		PrepareSortSupportFromOrderingOp(list_nth_oid(order, 3 * k), &keys[k]);
+	}
+}
+
 CsTopN *
 cs_topn_create(CsCompiler *compiler, List *keys, List *order, List *counts)
 {
@@ -71,14 +83,9 @@ cs_topn_create(CsCompiler *compiler, List *keys, List *order, List *counts)
 	top->nkeys = list_length(keys);
 	top->keys = palloc(top->nkeys * sizeof(CsExpr *));
 	top->orders = palloc0(top->nkeys * sizeof(SortSupportData));
+	cs_order_prepare(top->orders, order);
 	for (int k = 0; k < top->nkeys; k++)
-	{
 		top->keys[k] = cs_expr_compile(compiler, list_nth(keys, k));
-		top->orders[k].ssup_cxt = CurrentMemoryContext;
-		top->orders[k].ssup_collation = list_nth_oid(order, 3 * k + 1);
-		top->orders[k].ssup_nulls_first = list_nth_oid(order, 3 * k + 2);
-		PrepareSortSupportFromOrderingOp(list_nth_oid(order, 3 * k), &top->orders[k]);
-	}
 	foreach(cell, counts)
 		top->counts = lappend(top->counts, cs_expr_compile(compiler, lfirst(cell)));
 	top->compares_lanes = cs_comparison_of(linitial_oid(order), lsecond_oid(order), &comparison) &&

@@ -8,16 +8,17 @@
 #define CS_TOPN_H
 
 #include "exec/condition.h"
+#include "utils/sortsupport.h"
 
 /* Beyond this, a sort does as well. */
 #define CS_TOPN_MAX_NROWS 20000
 
 typedef struct CsTopN CsTopN;
 
-/*
- * order has three Oids for each key: its operator, its collation, and whether
- * nulls come first.  The number of rows wanted is the sum of counts.
- */
+/* order has three Oids for each key: its operator, its collation, and whether nulls come first. */
+extern void cs_order_prepare(SortSupport keys, List *order);
+
+/* The number of rows wanted is the sum of counts. */
 extern CsTopN *cs_topn_create(CsCompiler *compiler, List *keys, List *order, List *counts);
 
 /* Forget the rows and work out the count.  False if no rows can be dropped. */

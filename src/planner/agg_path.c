@@ -31,6 +31,8 @@ typedef struct Grouping
 	List  *aggregates;
 	List  *groupings; /* GroupingFuncs */
 	List  *having;
+	List  *firsts; /* for DISTINCT ON: the sort keys, then the other outputs */
+	List  *first_order;
 	double ngroups;
 } Grouping;
 
@@ -72,6 +74,33 @@ grouping_values(const Grouping *grouping, List *set)
 	return values;
 }
 
+/* Equal keys may differ, so DISTINCT ON takes even its keys from the first row. */
+static List *
+scan_columns(const Grouping *grouping)
+{
+	List	 *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, grouping->keys)
+		columns =
+			lappend(columns, grouping->firsts != NIL ? makeBoolConst(false, true) : lfirst(cell));
+	columns =
+		list_concat(columns, grouping->firsts != NIL ? grouping->firsts : grouping->aggregates);
+	return list_concat(columns, grouping->groupings);
+}
+
+static List *
+child_columns(List *exprs, Plan *child)
+{
+	List	 *vars = NIL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		vars = lappend(
+			vars, makeVarFromTargetEntry(OUTER_VAR, tlist_member(lfirst(cell), child->targetlist)));
+	return vars;
+}
+
 static Plan *
 plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 		 List *children)
@@ -81,17 +110,13 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	CustomScan *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
 	Plan	   *child = outerPlan(plan) = linitial(children);
 	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
-	List *keys = NIL;
+	List *keys = child_columns(grouping->keys, child);
 	List *values = NIL;
 	ListCell *cell;
 
-	foreach(cell, grouping->keys)
-		keys = lappend(
-			keys, makeVarFromTargetEntry(OUTER_VAR, tlist_member(lfirst(cell), child->targetlist)));
 	foreach(cell, grouping->sets)
 		values = lappend(values, grouping_values(grouping, lfirst(cell)));
-	foreach(cell, list_concat(list_concat_copy(grouping->keys, grouping->aggregates),
-							  grouping->groupings))
+	foreach(cell, scan_columns(grouping))
 		plan->custom_scan_tlist = lappend(
 			plan->custom_scan_tlist, makeTargetEntry(copyObject(lfirst(cell)),
 													 foreach_current_index(cell) + 1, NULL, false));
@@ -100,7 +125,9 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 		list_concat(plan->custom_private,
 					list_make5(keys, grouping->operators, aggregates, grouping->sets, values));
 	plan->custom_private =
-		lappend(plan->custom_private, list_make1_int(Min(grouping->ngroups, PG_INT32_MAX)));
+		list_concat(plan->custom_private,
+					list_make3(list_make1_int(Min(grouping->ngroups, PG_INT32_MAX)),
+							   child_columns(grouping->firsts, child), grouping->first_order));
 	return &plan->scan.plan;
 }
 
@@ -168,10 +195,12 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 	grouping->ngroups = estimate_num_groups(
 		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows, NULL,
 		NULL);
-	collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
-	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS)
+	if (grouping->firsts == NIL)
+		collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
+	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS ||
+		list_length(grouping->firsts) > CS_FIRST_MAX_NVALUES)
 		return false;
-	foreach(cell, grouping->keys)
+	foreach(cell, list_concat_copy(grouping->keys, grouping->firsts))
 		if (!list_member(input->pathtarget->exprs, lfirst(cell)))
 			return false;
 	foreach(cell, input->pathtarget->exprs)
@@ -211,10 +240,10 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 {
 	CustomPath *path = cs_path_create(
 		rel, target, &methods, flags | (root->sort_pathkeys != NIL ? CS_PLAN_DRAINED : 0), bound);
-	double	  divisor = cs_parallel_divisor(input->parallel_workers);
-	double	  ngroups = clamp_row_est(grouping->ngroups / divisor);
-	double	  key_weight = weight_of(grouping->keys);
-	Cost	  per_row = key_weight * CS_LOOKUP_COST;
+	double divisor = cs_parallel_divisor(input->parallel_workers);
+	double ngroups = clamp_row_est(grouping->ngroups / divisor);
+	double key_weight = weight_of(grouping->keys);
+	Cost   per_row = key_weight * CS_LOOKUP_COST + weight_of(grouping->firsts) * 2 * CS_VALUE_COST;
 	QualCost  having;
 	ListCell *cell;
 
@@ -270,14 +299,11 @@ cheapest_input(List *paths, bool partial)
 
 static void
 add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *target,
-		  List *clauses, List *sets, List *having, const CsBoundPlan *bound)
+		  List *clauses, List *sets, Grouping *grouping, const CsBoundPlan *bound)
 {
 	Path *serial = cheapest_input(input->pathlist, false);
 	Path *partial =
 		output->consider_parallel ? cheapest_input(input->partial_pathlist, true) : NULL;
-	Grouping *grouping = palloc0(sizeof(Grouping));
-
-	grouping->having = having;
 	if ((serial == NULL && partial == NULL) ||
 		!describe(root, grouping, clauses, sets, target, serial ? serial : partial))
 		return;
@@ -299,17 +325,44 @@ void
 cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 					  GroupPathExtraData *extra)
 {
-	CsBoundPlan bound = cs_plan_bound(root, output, true);
+	CsBoundPlan bound = cs_plan_bound(root, output, CS_STAGE_GROUPING);
+	Grouping   *grouping = palloc0(sizeof(Grouping));
 
+	grouping->having = (List *) extra->havingQual;
 	if (output->reloptkind == RELOPT_UPPER_REL)
 		add_paths(root, input, output, output->reltarget, root->parse->groupClause,
-				  root->parse->groupingSets, (List *) extra->havingQual, &bound);
+				  root->parse->groupingSets, grouping, &bound);
+}
+
+static void
+describe_first_row(PlannerInfo *root, Grouping *grouping, PathTarget *target)
+{
+	ListCell *cell;
+
+	foreach(cell, root->parse->sortClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node			*key = get_sortgroupclause_expr(clause, root->processed_tlist);
+
+		if (get_sortgroupref_clause_noerr(clause->tleSortGroupRef, root->parse->distinctClause))
+			continue;
+		grouping->firsts = lappend(grouping->firsts, key);
+		grouping->first_order = list_concat(grouping->first_order, cs_plan_order(clause, key));
+	}
+	grouping->firsts = list_concat_unique(grouping->firsts, target->exprs);
 }
 
 void
 cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 {
-	if (!root->parse->hasDistinctOn)
-		add_paths(root, input, output, input->cheapest_total_path->pathtarget,
-				  root->parse->distinctClause, NIL, NIL, &(CsBoundPlan){0});
+	PathTarget *target = input->cheapest_total_path->pathtarget;
+	CsBoundPlan bound = cs_plan_bound(root, output, CS_STAGE_DISTINCT);
+	Grouping   *grouping = palloc0(sizeof(Grouping));
+
+	/* Outputs are matched to the input's by what they are, which two calls of random() share. */
+	if (contain_volatile_functions((Node *) target->exprs))
+		return;
+	if (root->parse->hasDistinctOn)
+		describe_first_row(root, grouping, target);
+	add_paths(root, input, output, target, root->parse->distinctClause, NIL, grouping, &bound);
 }

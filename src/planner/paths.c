@@ -13,8 +13,27 @@
 
 #define NAME_PREFIX "Columnstore"
 
+List *
+cs_plan_order(const SortGroupClause *clause, Node *key)
+{
+	return list_make3_oid(clause->sortop, exprCollation(key), clause->nulls_first);
+}
+
+static CsStage
+last_stage(PlannerInfo *root)
+{
+	Query *query = root->parse;
+
+	if (query->distinctClause != NIL)
+		return CS_STAGE_DISTINCT;
+	if (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+		root->hasHavingQual)
+		return CS_STAGE_GROUPING;
+	return CS_STAGE_SCAN;
+}
+
 CsBoundPlan
-cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped)
+cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 {
 	Query	   *query = root->parse;
 	CsBoundPlan bound = {0};
@@ -22,11 +41,9 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped)
 
 	if (query->sortClause == NIL || query->limitCount == NULL ||
 		query->limitOption == LIMIT_OPTION_WITH_TIES || query->hasWindowFuncs ||
-		query->hasTargetSRFs || query->distinctClause != NIL || root->rowMarks != NIL ||
-		query->setOperations != NULL || root->placeholder_list != NIL ||
-		root->limit_tuples > CS_TOPN_MAX_NROWS ||
-		grouped != (query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
-					root->hasHavingQual))
+		query->hasTargetSRFs || root->rowMarks != NIL || query->setOperations != NULL ||
+		root->placeholder_list != NIL || root->limit_tuples > CS_TOPN_MAX_NROWS ||
+		stage != last_stage(root))
 		return bound;
 
 	bound.counts = query->limitOffset ? list_make2(query->limitCount, query->limitOffset) :
@@ -36,8 +53,7 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped)
 		SortGroupClause *clause = lfirst(cell);
 		Node			*key = get_sortgroupclause_expr(clause, root->processed_tlist);
 
-		bound.order = list_concat(
-			bound.order, list_make3_oid(clause->sortop, exprCollation(key), clause->nulls_first));
+		bound.order = list_concat(bound.order, cs_plan_order(clause, key));
 		if (rel->top_parent_relids != NULL)
 			key = adjust_appendrel_attrs_multilevel(root, key, rel->relids, rel->top_parent_relids);
 		bound.keys = lappend(bound.keys, key);

@@ -24,8 +24,18 @@ typedef struct CsBoundPlan
 	List *counts;
 } CsBoundPlan;
 
+typedef enum CsStage
+{
+	CS_STAGE_SCAN,
+	CS_STAGE_GROUPING,
+	CS_STAGE_DISTINCT
+} CsStage;
+
+/* One key's part of an order, as cs_order_prepare() takes it. */
+extern List *cs_plan_order(const SortGroupClause *clause, Node *key);
+
 /* All NIL unless the query sorts and limits exactly the rows that this stage puts out. */
-extern CsBoundPlan cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, bool grouped);
+extern CsBoundPlan cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage);
 
 /* Fewer rows come out of a node that has a bound. */
 extern double cs_plan_bounded_rows(PlannerInfo *root, const CsBoundPlan *bound, double nrows);

@@ -69,7 +69,7 @@ static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, int nworkers)
 {
 	bool		alone = bms_membership(root->all_baserels) == BMS_SINGLETON;
-	CsBoundPlan bound = alone ? cs_plan_bound(root, rel, false) : (CsBoundPlan){0};
+	CsBoundPlan bound = alone ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
 	int			flags = (alone && is_drained(root)) || bound.keys != NIL ? CS_PLAN_DRAINED : 0;
 	bool   whole_row = bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used);
 	double ncolumns = bound.keys != NIL ? list_length(rel->baserestrictinfo) + 1 :
