@@ -8,9 +8,11 @@
 #include "postgres.h"
 
 #include "encoding/arena.h"
+#include "encoding/block.h"
 
 #define FIRST_BLOCK_NBYTES 896
-#define MAX_BLOCK_NBYTES (256 * 1024)
+#define MAX_SMALL_NBYTES (256 * 1024)
+#define MAX_BLOCK_NBYTES (CS_HUGE_PAGE_NBYTES - 2 * CS_ARENA_SLACK_NBYTES)
 
 typedef struct CsArenaBlock
 {
@@ -34,7 +36,7 @@ cs_arena_reset(CsArena *arena)
 
 		arena->used = block->next;
 		if (block->nbytes > MAX_BLOCK_NBYTES)
-			pfree(block);
+			cs_block_free(block);
 		else
 		{
 			block->next = arena->spare;
@@ -56,7 +58,7 @@ take_spare(CsArena *arena, Size nbytes)
 		arena->spare = block->next;
 		if (block->nbytes >= nbytes)
 			return block;
-		pfree(block);
+		cs_block_free(block);
 	}
 	return NULL;
 }
@@ -68,11 +70,13 @@ cs_arena_grow(CsArena *arena, Size nbytes)
 
 	if (block == NULL)
 	{
-		Size usual_nbytes = Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_BLOCK_NBYTES);
+		Size usual_nbytes = arena->nbytes < 2 * MAX_SMALL_NBYTES ?
+								Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_SMALL_NBYTES) :
+								MAX_BLOCK_NBYTES;
 
 		nbytes = MAXALIGN(Max(nbytes, usual_nbytes));
-		block = MemoryContextAllocHuge(arena->context, offsetof(CsArenaBlock, data) + nbytes +
-														   CS_ARENA_SLACK_NBYTES);
+		block = cs_block_resize(arena->context, NULL,
+								offsetof(CsArenaBlock, data) + nbytes + CS_ARENA_SLACK_NBYTES);
 		block->nbytes = nbytes;
 	}
 	block->next = arena->used;

@@ -30,6 +30,13 @@ extern void cs_arena_reset(CsArena *arena);
 /* Start a block with room for at least nbytes, which may exceed MaxAllocSize. */
 extern void cs_arena_grow(CsArena *arena, Size nbytes);
 
+/* What has been handed out or passed over since the last reset. */
+static inline Size
+cs_arena_nbytes(const CsArena *arena)
+{
+	return arena->nbytes - (arena->end - arena->next);
+}
+
 /* The result is MAXALIGNed. */
 static inline void *
 cs_arena_alloc(CsArena *arena, Size nbytes)

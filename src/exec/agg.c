@@ -7,6 +7,11 @@
  * DISTINCT stream each set has another grouper, on its keys and the argument,
  * whose groups are the stream's rows.
  *
+ * Two shortcuts spare work.  A set is fed by the groups of a finer one, if there is
+ * one.  And with many groups and one DISTINCT stream, its grouper alone takes the
+ * rows and carries the plain streams' states.  It is partitioned by the set's keys,
+ * so each partition yields finished groups.
+ *
  * In parallel, all participants read the child, then drain the DISTINCT groupers,
  * then emit different groups.  They wait for each other between these phases, and
  * never after returning a row.
@@ -25,7 +30,11 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "storage/barrier.h"
+#include "utils/lsyscache.h"
 #include "utils/wait_event.h"
+
+/* With fewer groups than this, partitions by their keys would be uneven. */
+#define MIN_CARRIED_NGROUPS 2000
 
 typedef enum Phase
 {
@@ -65,7 +74,8 @@ typedef struct Set
 	List	   *groupings;
 	CsGrouper  *grouper;
 	CsGrouper **deduplicators; /* by stream; NULL for a plain one */
-	bool		takes_rows;	   /* or do the deduplicators give it all its groups? */
+	bool		takes_rows;	   /* or do other groupers give it all its groups? */
+	bool		is_fed;		   /* by a finer set */
 } Set;
 
 typedef struct AggShared
@@ -85,6 +95,7 @@ typedef struct CsAgg
 	int		 nsets;
 	Set		*sets;
 	List	*groupers; /* all of them */
+	int		 carrier;  /* the stream whose deduplicator carries the others' states, or -1 */
 
 	bool		 started;
 	bool		 ranks;
@@ -159,10 +170,18 @@ take_batch(CsAgg *agg, CsBatch *batch)
 	{
 		CsUpdate update = {batch->scratch, .rows = rows};
 
+		if (set->is_fed)
+			continue;
 		for (int k = 0; k < list_length(set->keys); k++)
 			keys[k] = cs_batch_column(
 				batch, list_nth_node(Var, agg->keys, list_nth_int(set->keys, k))->varattno - 1);
-		if (set->takes_rows)
+		if (agg->carrier >= 0)
+		{
+			keys[list_length(set->keys)] =
+				((Stream *) list_nth(agg->streams, agg->carrier))->vectors[0];
+			cs_grouper_find(set->deduplicators[agg->carrier], keys, &update);
+		}
+		else if (set->takes_rows)
 			cs_grouper_find(set->grouper, keys, &update);
 		foreach(cell, agg->streams)
 		{
@@ -170,7 +189,7 @@ take_batch(CsAgg *agg, CsBatch *batch)
 
 			if (stream->distinct == NULL)
 				accumulate(stream, &update);
-			else if (stream->rows.count > 0)
+			else if (stream->rows.count > 0 && agg->carrier < 0)
 			{
 				keys[list_length(set->keys)] = stream->vectors[0];
 				cs_grouper_find(set->deduplicators[foreach_current_index(cell)], keys,
@@ -210,6 +229,8 @@ take_distinct(CsAgg *agg, Set *set, Stream *stream, CsGrouper *deduplicator)
 		evaluate_args(stream, batch);
 		cs_grouper_find(set->grouper, keys, &update);
 		accumulate(stream, &update);
+		cs_groups_merge(deduplicator->groups.accumulators, &update, range.rows + nkeys + 2,
+						deduplicator->groups.stride);
 	}
 }
 
@@ -251,16 +272,22 @@ take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
 	return possible;
 }
 
+static Phase
+last_phase(const CsAgg *agg)
+{
+	return list_length(agg->groupers) > agg->nsets && agg->carrier < 0 ? DEDUPLICATING : READING;
+}
+
 static void
 run_phase(CsAgg *agg, Phase phase)
 {
-	bool	 deduplicates = list_length(agg->groupers) > agg->nsets;
 	CsBatch *batch;
 
 	while (phase == READING && (batch = cs_input_next(agg->input)) != NULL)
 		take_batch(agg, batch);
-	for (Set *set = agg->sets; set < agg->sets + agg->nsets; set++)
+	for (int i = agg->nsets - 1; i >= 0; i--)
 	{
+		Set *set = &agg->sets[i];
 		/* Without keys there is a group even if there are no rows. */
 		if (set->keys == NIL)
 			cs_grouper_find(set->grouper, NULL, &(CsUpdate){0});
@@ -271,7 +298,7 @@ run_phase(CsAgg *agg, Phase phase)
 			else if (set->deduplicators[s] != NULL)
 				take_distinct(agg, set, list_nth(agg->streams, s), set->deduplicators[s]);
 		}
-		if (phase == (deduplicates ? DEDUPLICATING : READING))
+		if (phase == last_phase(agg))
 			cs_grouper_finish(set->grouper);
 	}
 }
@@ -282,7 +309,7 @@ start(CsAgg *agg)
 	CsNode	  *node = &agg->node;
 	AggShared *shared = node->shared;
 	Size budget = (Size) cs_memory_budget * 1024 / node->nparticipants / list_length(agg->groupers);
-	Phase	  last = list_length(agg->groupers) > agg->nsets ? DEDUPLICATING : READING;
+
 	ListCell *cell;
 
 	foreach(cell, agg->groupers)
@@ -290,11 +317,12 @@ start(CsAgg *agg)
 		int id = foreach_current_index(cell);
 
 		cs_grouper_begin(lfirst(cell), budget);
-		if (shared != NULL)
+		if (shared != NULL && (agg->carrier < 0 || lfirst(cell) != agg->sets->grouper))
 			cs_exchange_attach(cs_grouper_share(lfirst(cell)), &shared->exchanges[id],
 							   node->state.ss.ps.state->es_query_dsa, &shared->files, id);
 	}
-	for (int phase = shared ? BarrierAttach(&shared->barrier) : READING; phase <= last; phase++)
+	for (int phase = shared ? BarrierAttach(&shared->barrier) : READING; phase <= last_phase(agg);
+		 phase++)
 	{
 		run_phase(agg, phase);
 		if (shared != NULL)
@@ -354,6 +382,20 @@ count_usage(CsAgg *agg)
 		Max(agg->node.counters[MEMORY_KB], (memory_nbytes + 1023) / 1024);
 }
 
+/* Make the set's next groups from the carrier's next family.  False if there is none. */
+static bool
+take_family(CsAgg *agg)
+{
+	Set *set = agg->sets;
+
+	if (agg->carrier < 0 || !cs_grouper_has_more(set->deduplicators[agg->carrier]))
+		return false;
+	cs_grouper_begin(set->grouper, set->grouper->budget);
+	take_distinct(agg, set, list_nth(agg->streams, agg->carrier), set->deduplicators[agg->carrier]);
+	cs_grouper_finish(set->grouper);
+	return true;
+}
+
 static CsBatch *
 produce(CsNode *node, bool backward)
 {
@@ -366,7 +408,7 @@ produce(CsNode *node, bool backward)
 		CHECK_FOR_INTERRUPTS();
 		if (!cs_grouper_next(agg->sets[agg->setno].grouper, &agg->range))
 		{
-			agg->setno++;
+			agg->setno += !take_family(agg);
 			continue;
 		}
 		cs_scratch_reset(&node->scratch);
@@ -445,12 +487,68 @@ compile_args(CsAgg *agg, Stream *stream)
 	stream->vectors = palloc((list_length(stream->args) + 1) * sizeof(CsVector *));
 }
 
+static List *
+plain_accumulators(CsAgg *agg)
+{
+	List	 *accumulators = NIL;
+	ListCell *cell;
+
+	foreach(cell, agg->streams)
+		if (((Stream *) lfirst(cell))->distinct == NULL)
+			accumulators = list_concat(accumulators, ((Stream *) lfirst(cell))->accumulators);
+	return accumulators;
+}
+
+/* Carried states make the deduplicator's rows wider, so a second grouper must be costly. */
+static int
+choose_carrier(CsAgg *agg)
+{
+	double	  ngroups = linitial_int(cs_node_private(&agg->node, CS_AGG_NGROUPS));
+	bool	  pays = plain_accumulators(agg) == NIL || ngroups > 100 * MIN_CARRIED_NGROUPS;
+	int		  carrier = -1;
+	ListCell *cell;
+
+	foreach(cell, agg->keys)
+		pays |= !get_typbyval(exprType(lfirst(cell)));
+	if (!pays || agg->nsets > 1 || agg->keys == NIL || ngroups < MIN_CARRIED_NGROUPS ||
+		!cs_grouper_can_pass_states(plain_accumulators(agg)))
+		return -1;
+	foreach(cell, agg->streams)
+	{
+		Stream *stream = lfirst(cell);
+
+		if (stream->distinct != NULL && (carrier >= 0 || stream->filter != NULL))
+			return -1;
+		if (stream->distinct != NULL)
+			carrier = foreach_current_index(cell);
+	}
+	return carrier;
+}
+
+/* Sets come in order of size, so the first finer one is the smallest. */
+static void
+feed_from_finer(CsAgg *agg, Set *set)
+{
+	for (Set *finer = set + 1; finer < agg->sets + agg->nsets && !set->is_fed; finer++)
+	{
+		List *keynos = NIL;
+
+		for (int k = 0; k < list_length(finer->keys); k++)
+			if (list_member_int(set->keys, list_nth_int(finer->keys, k)))
+				keynos = lappend_int(keynos, k);
+		set->is_fed = list_length(keynos) == list_length(set->keys);
+		if (set->is_fed)
+			cs_grouper_feed(finer->grouper, set->grouper, keynos);
+	}
+}
+
 static void
 create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 {
 	CsNode	 *node = &agg->node;
 	EState	 *estate = node->state.ss.ps.state;
 	double	  ngroups = linitial_int(cs_node_private(node, CS_AGG_NGROUPS));
+	List	 *carried = agg->carrier >= 0 ? plain_accumulators(agg) : NIL;
 	List	 *equalities = NIL;
 	ListCell *cell;
 
@@ -471,8 +569,10 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 		set->takes_rows |= stream->distinct == NULL || stream->filter != NULL;
 		if (stream->distinct == NULL)
 			continue;
-		*deduplicator = cs_grouper_create(lappend(list_copy(equalities), stream->equality), NIL, 0,
+		*deduplicator = cs_grouper_create(lappend(list_copy(equalities), stream->equality), carried,
+										  carried != NIL ? nwords : 0,
 										  outerPlan(cs_node_plan(node))->plan_rows, estate);
+		(*deduplicator)->nfamily_keys = agg->carrier >= 0 ? list_length(set->keys) : 0;
 		agg->groupers = lappend(agg->groupers, *deduplicator);
 	}
 }
@@ -518,6 +618,7 @@ begin(CsNode *node, int eflags)
 	}
 
 	agg->nsets = list_length(cs_node_private(node, CS_AGG_SETS));
+	agg->carrier = choose_carrier(agg);
 	agg->sets = palloc(agg->nsets * sizeof(Set));
 	for (int i = 0; i < agg->nsets; i++)
 	{
@@ -525,6 +626,9 @@ begin(CsNode *node, int eflags)
 							 list_nth(cs_node_private(node, CS_AGG_GROUPINGS), i)};
 		create_set(agg, &agg->sets[i], accumulators, nwords);
 	}
+	if (list_length(agg->groupers) == agg->nsets && cs_grouper_can_pass_states(accumulators))
+		for (int i = 0; i < agg->nsets; i++)
+			feed_from_finer(agg, &agg->sets[i]);
 	cs_batch_init(&agg->batch, node->slot->tts_tupleDescriptor->natts, &node->scratch, load_column,
 				  agg);
 	cs_batch_init(&agg->distinct_batch, 1, &node->scratch, load_distinct_values, agg);

@@ -82,3 +82,12 @@ cs_rows_without(CsScratch *scratch, const CsRows *rows, const CsMask *removed)
 	cs_mask_remove(mask, removed);
 	return cs_rows_of(scratch, mask, rows->nlanes);
 }
+
+CsRows
+cs_rows_all(CsScratch *scratch, int nrows)
+{
+	CsMask *mask = cs_arena_alloc(&scratch->arena, sizeof(CsMask));
+
+	cs_mask_fill(mask, nrows);
+	return (CsRows){mask, every_row, nrows, nrows};
+}

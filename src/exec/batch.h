@@ -121,6 +121,9 @@ cs_batch_column(CsBatch *batch, int column)
 /* The result refers to the mask. */
 extern CsRows cs_rows_of(CsScratch *scratch, const CsMask *mask, int nlanes);
 
+/* All rows of a batch of that size. */
+extern CsRows cs_rows_all(CsScratch *scratch, int nrows);
+
 /* The rows less those of a mask, which may be NULL. */
 extern CsRows cs_rows_without(CsScratch *scratch, const CsRows *rows, const CsMask *removed);
 

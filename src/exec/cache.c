@@ -1,12 +1,13 @@
 /*
  * cache.c
- *		A direct-mapped cache that resolves its misses a vector at a time.
+ *		A cache that resolves its misses a vector at a time.
  *
- * A key that loses its place is simply resolved again.  So a hit costs no
- * branch, and the cache stays small whatever the number of keys.
+ * Each code of a dictionary has its own place.  Other keys share a bounded number,
+ * and one that loses its place is simply resolved again.  So a hit costs no branch.
  */
 #include "postgres.h"
 
+#include "encoding/block.h"
 #include "exec/cache.h"
 #include "exec/lanes.h"
 #include "port/pg_bitutils.h"
@@ -18,12 +19,6 @@
 #define ANSWERED 1
 #define ANSWERED_NULL 2
 #define PENDING 3
-
-typedef struct CsCacheEntry
-{
-	int64 key;
-	int64 answer;
-} CsCacheEntry;
 
 void
 cs_cache_init(CsCache *cache, CsCacheResolver resolve, void *argument)
@@ -51,25 +46,20 @@ prepare(CsCache *cache, const CsVector *keys, int nrows)
 {
 	bool   coded = keys->form == CS_FORM_DICT;
 	uint64 meaning = coded ? keys->dict->serial : keys->scale;
+	int	   max_nbits = coded ? 32 : MAX_NBITS;
 	int	   nbits;
 
 	if (keys->form != cache->form || meaning != cache->meaning)
 		cs_cache_clear(cache);
 	nbits = pg_ceil_log2_64(coded ? keys->dict->nentries : 4 * Max(cache->nmisses, nrows));
-	nbits = Min(Max(nbits, 4), MAX_NBITS);
+	nbits = Min(Max(nbits, 4), max_nbits);
 	if (nbits <= cache->nbits)
 		return;
 	if (cache->nbits > 0)
-		nbits = Min(nbits + 1, MAX_NBITS);
-	if (nbits > cache->allocated_nbits)
-	{
-		if (cache->entries != NULL)
-			pfree(cache->entries);
-		cache->entries =
-			MemoryContextAlloc(cache->context, (sizeof(CsCacheEntry) + sizeof(uint16)) << nbits);
-		cache->states = (uint16 *) (cache->entries + (1 << nbits));
-		cache->allocated_nbits = nbits;
-	}
+		nbits = Min(nbits + 1, max_nbits);
+	cache->states = cs_block_replace(cache->context, cache->states,
+									 (sizeof(uint16) + (coded ? 1 : 2) * sizeof(int64)) << nbits);
+	cache->entries = (int64 *) (cache->states + ((Size) 1 << nbits));
 	memset(cache->states, EMPTY, sizeof(uint16) << nbits);
 	cache->nbits = nbits;
 	cache->form = keys->form;
@@ -79,15 +69,18 @@ prepare(CsCache *cache, const CsVector *keys, int nrows)
 static pg_attribute_always_inline uint64
 place_of(int64 key, int nbits, bool coded)
 {
-	return coded ? key & ((1 << nbits) - 1) :
-				   (key * UINT64CONST(0x9E3779B97F4A7C15)) >> (64 - nbits);
+	return coded ? key : (key * UINT64CONST(0x9E3779B97F4A7C15)) >> (64 - nbits);
 }
+
+/* An entry is an answer, followed by its key unless that is its place. */
+#define ANSWER(place) entries[coded ? (place) : 2 * (place)]
+#define KEY(place) entries[2 * (place) + 1]
 
 static pg_attribute_always_inline bool
 lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *rows,
 	   int64 *restrict answers, CsMask *nulls, bool coded)
 {
-	CsCacheEntry *entries = cache->entries;
+	int64		 *entries = cache->entries;
 	uint16		 *states = cache->states;
 	const uint32 *codes = keys->codes;
 	const int64	 *lanes = CS_LANES(keys);
@@ -111,9 +104,9 @@ lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *r
 		int64  key = coded ? codes[row] : lanes[row];
 		uint64 place = place_of(key, nbits, coded);
 
-		answers[row] = entries[place].answer;
+		answers[row] = ANSWER(place);
 		missed[nmissed] = row;
-		nmissed += (entries[place].key != key) | (states[place] != ANSWERED);
+		nmissed += (!coded && KEY(place) != key) | (states[place] != ANSWERED);
 	}
 	if (nmissed == 0)
 		return true;
@@ -126,7 +119,7 @@ lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *r
 		int	   row = missed[i];
 		int64  key = coded ? codes[row] : lanes[row];
 		uint64 place = place_of(key, nbits, coded);
-		int	   state = states[place] & -(entries[place].key == key);
+		int	   state = states[place] & -(coded || KEY(place) == key);
 		int	   is_new = state == EMPTY;
 
 		if (unlikely(state == ANSWERED_NULL))
@@ -135,7 +128,8 @@ lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *r
 			continue;
 		}
 		state |= (PENDING + nnew) & -is_new;
-		entries[place].key = key;
+		if (!coded)
+			KEY(place) = key;
 		states[place] = state;
 		new_lanes[nnew] = key;
 		new_codes[nnew] = key;
@@ -163,7 +157,9 @@ lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *r
 	{
 		uint64 place = place_of(new_lanes[i], nbits, coded);
 
-		entries[place] = (CsCacheEntry){new_lanes[i], resolved[i]};
+		ANSWER(place) = resolved[i];
+		if (!coded)
+			KEY(place) = new_lanes[i];
 		states[place] = ANSWERED + cs_mask_test(&new_nulls, i);
 	}
 	if (!cs_mask_is_empty(&new_nulls))

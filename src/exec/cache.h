@@ -16,13 +16,12 @@ typedef bool (*CsCacheResolver)(void *argument, const CsVector *keys, const CsRo
 
 typedef struct CsCache
 {
-	CsCacheResolver		 resolve;
-	void				*argument;
-	MemoryContext		 context;
-	struct CsCacheEntry *entries;
-	uint16				*states;
-	int					 nbits;
-	int					 allocated_nbits;
+	CsCacheResolver resolve;
+	void		   *argument;
+	MemoryContext	context;
+	uint16		   *states;
+	int64		   *entries;
+	int				nbits;
 
 	/* What the keys mean: a dictionary's serial, or the scale of decimals. */
 	CsForm form;

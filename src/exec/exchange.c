@@ -504,7 +504,7 @@ cs_exchange_read(CsExchange *exchange, const int64 **rows, const CsWord **words)
 		if (count > 0)
 		{
 			if (nrows + count > CS_VECTOR_NROWS ||
-				(nrows > 0 && exchange->buffers.nbytes > MAX_READ_NBYTES) ||
+				(nrows > 0 && cs_arena_nbytes(&exchange->buffers) > MAX_READ_NBYTES) ||
 				!adopt_words(exchange, run, nrows == 0))
 				break;
 			if (exchange->nrows_read == 0)

@@ -6,6 +6,7 @@
 
 #include "exec/grouper.h"
 #include "exec/lanes.h"
+#include "miscadmin.h"
 
 /* A table that does not reduce its rows much is kept this small, to stay in the cache. */
 #define SMALL_NGROUPS 65536
@@ -13,6 +14,10 @@
 
 /* Fillings for which a table that hardly reduces at all stops trying. */
 #define NAPPENDS 15
+
+/* Dictionaries are dealt with one by one if they are this large and share few entries. */
+#define MIN_DICTIONARY_NGROUPS 16384
+#define MIN_SHARED_ENTRIES 0.4
 
 /* Each level hashes anew, so going deeper than this could not help. */
 #define MAX_NLEVELS 6
@@ -56,6 +61,8 @@ cs_grouper_begin(CsGrouper *grouper, Size budget)
 	grouper->max_ngroups =
 		grouper->ngroups_expected > 8 * SMALL_NGROUPS ? SMALL_NGROUPS : grouper->groups.max_ngroups;
 	grouper->nappends_left = 0;
+	grouper->flushes_dictionaries = false;
+	grouper->paused = true;
 }
 
 /* The first exchange may keep an eighth of the budget in memory, the next half of that, and so on. */
@@ -78,6 +85,49 @@ cs_grouper_share(CsGrouper *grouper)
 	return push_exchange(grouper);
 }
 
+bool
+cs_grouper_can_pass_states(List *accumulators)
+{
+	ListCell *cell;
+
+	foreach(cell, accumulators)
+		if (((CsAccumulator *) lfirst(cell))->kind->flatten != NULL)
+			return false;
+	return true;
+}
+
+void
+cs_grouper_feed(CsGrouper *grouper, CsGrouper *coarser, List *keys)
+{
+	grouper->coarser = lappend(grouper->coarser, coarser);
+	grouper->coarser_keys = lappend(grouper->coarser_keys, keys);
+}
+
+static void
+feed_coarser(CsGrouper *grouper)
+{
+	CsGroups  *groups = &grouper->groups;
+	CsScratch *scratch = &grouper->scratch;
+
+	for (int c = 0; c < list_length(grouper->coarser); c++)
+		for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
+		{
+			List		   *keynos = list_nth(grouper->coarser_keys, c);
+			CsGroupRange	range = {cs_groups_row(groups, first),
+									 Min(groups->ngroups - first, CS_VECTOR_NROWS)};
+			CsUpdate		update = {scratch, .rows = cs_rows_all(scratch, range.count)};
+			const CsVector *keys[CS_GROUPS_MAX_NKEYS];
+
+			CHECK_FOR_INTERRUPTS();
+			for (int k = 0; k < list_length(keynos); k++)
+				keys[k] = cs_grouper_key(grouper, scratch, &range, list_nth_int(keynos, k));
+			cs_grouper_find(list_nth(grouper->coarser, c), keys, &update);
+			cs_groups_merge(groups->accumulators, &update, range.rows + groups->nkeys + 1,
+							groups->stride);
+			cs_scratch_reset(scratch);
+		}
+}
+
 /* Choose each group's partition, and replace its codes by the values that they stand for. */
 static void
 export_keys(CsGrouper *grouper, CsWord *words, uint8 *partitions)
@@ -85,6 +135,9 @@ export_keys(CsGrouper *grouper, CsWord *words, uint8 *partitions)
 	CsGroups *groups = &grouper->groups;
 	uint64	  seed = cs_hash_lane(list_length(grouper->exchanges));
 	Size	  stride = groups->stride;
+	int		  nhashed = grouper->nfamily_keys > 0 && list_length(grouper->exchanges) == 1 ?
+							grouper->nfamily_keys :
+							groups->nkeys;
 
 	for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
 	{
@@ -101,7 +154,8 @@ export_keys(CsGrouper *grouper, CsWord *words, uint8 *partitions)
 			{
 				if (unlikely(row[nkeys] >> k & 1))
 					continue;
-				hashes[i] = (hashes[i] ^ cs_key_hash(&coder, row[k])) * (seed | 1);
+				if (k < nhashed)
+					hashes[i] = (hashes[i] ^ cs_key_hash(&coder, row[k])) * (seed | 1);
 				if (coder.interns)
 					row[k] = coder.interner.values[row[k]];
 			}
@@ -156,13 +210,35 @@ flush(CsGrouper *grouper)
 	cs_groups_reset(groups);
 }
 
+/* Is a key about to leave a dictionary, when the next is unlikely to have the same values? */
+static bool
+ends_dictionary(CsGrouper *grouper, const CsVector **keys)
+{
+	CsGroups *groups = &grouper->groups;
+
+	for (int k = 0; k < groups->nkeys && groups->ngroups >= MIN_DICTIONARY_NGROUPS; k++)
+	{
+		const CsKeyCoder *coder = &groups->keys[k].coder;
+
+		if (!cs_key_changes_dictionary(coder, keys[k]))
+			continue;
+		if (coder->sole_serial == 0 && coder->nentries_taken >= MIN_DICTIONARY_NGROUPS &&
+			coder->interner.dict.nentries > (1 - MIN_SHARED_ENTRIES) * coder->nentries_taken)
+			grouper->flushes_dictionaries = true;
+		if (grouper->flushes_dictionaries)
+			return true;
+	}
+	return false;
+}
+
 /* An array is quick at any size, so it is allowed the whole of the table's share. */
 static bool
 is_full(CsGrouper *grouper)
 {
-	CsGroups *groups = &grouper->groups;
-	bool	  small = grouper->max_ngroups == SMALL_NGROUPS &&
-				 (groups->index != CS_INDEX_ARRAY || groups->keys[0].coder.interns);
+	CsGroups		 *groups = &grouper->groups;
+	const CsKeyCoder *coder = &groups->keys[0].coder;
+	bool			  small = grouper->max_ngroups == SMALL_NGROUPS &&
+				 (groups->index != CS_INDEX_ARRAY || (coder->interns && coder->sole_serial == 0));
 	Size max_nbytes = small ? Min(grouper->budget / 2, SMALL_NBYTES) : grouper->budget / 2;
 
 	return groups->ngroups + CS_VECTOR_NROWS >
@@ -175,12 +251,14 @@ cs_grouper_find(CsGrouper *grouper, const CsVector **keys, CsUpdate *update)
 {
 	CsGroups *groups = &grouper->groups;
 
-	if (groups->nkeys > 0 && groups->ngroups > 0 && is_full(grouper))
+	if (groups->nkeys > 0 && groups->ngroups > 0 &&
+		(ends_dictionary(grouper, keys) || is_full(grouper)))
 	{
 		double reduction = (double) groups->nrows_seen / groups->ngroups;
 
 		if (grouper->exchanges == NIL)
 			push_exchange(grouper);
+		feed_coarser(grouper);
 		flush(grouper);
 		grouper->max_ngroups = reduction < 8 ? SMALL_NGROUPS : groups->max_ngroups;
 		grouper->nappends_left = groups->appends ? grouper->nappends_left - 1 :
@@ -194,6 +272,7 @@ cs_grouper_find(CsGrouper *grouper, const CsVector **keys, CsUpdate *update)
 void
 cs_grouper_finish(CsGrouper *grouper)
 {
+	feed_coarser(grouper);
 	if (grouper->exchanges != NIL)
 		flush(grouper);
 	note_peak(grouper);
@@ -208,10 +287,7 @@ merge_rows(CsGrouper *grouper, const int64 *rows, int nrows, const CsWord *words
 	CsGroups		*groups = &grouper->groups;
 	CsScratch		*scratch = &grouper->scratch;
 	const CsVector **keys = cs_arena_alloc(&scratch->arena, groups->nkeys * sizeof(CsVector *));
-	MemoryContext	 caller_context = MemoryContextSwitchTo(scratch->context);
-	CsUpdate		 update = {scratch};
-	CsMask			 all;
-	ListCell		*cell;
+	CsUpdate		 update = {scratch, .rows = cs_rows_all(scratch, nrows)};
 
 	for (int k = 0; k < groups->nkeys; k++)
 	{
@@ -224,19 +300,8 @@ merge_rows(CsGrouper *grouper, const int64 *rows, int nrows, const CsWord *words
 		}
 		keys[k] = cs_scratch_vector(scratch, &key);
 	}
-	cs_mask_fill(&all, nrows);
-	update.rows = cs_rows_of(scratch, &all, nrows);
 	cs_groups_find(groups, keys, &update);
-	foreach(cell, groups->accumulators)
-	{
-		CsAccumulator *accumulator = lfirst(cell);
-		CsUpdate	   own = update;
-
-		own.states += accumulator->offset;
-		accumulator->kind->merge(accumulator, &own, rows + groups->nkeys + 1 + accumulator->offset,
-								 groups->stride);
-	}
-	MemoryContextSwitchTo(caller_context);
+	cs_groups_merge(groups->accumulators, &update, rows + groups->nkeys + 1, groups->stride);
 	cs_scratch_reset(scratch);
 }
 
@@ -278,6 +343,9 @@ cs_grouper_next(CsGrouper *grouper, CsGroupRange *range)
 		grouper->emitting = false;
 		grouper->nemitted = 0;
 		if (grouper->exchanges == NIL)
+			return false;
+		if (grouper->nfamily_keys > 0 && list_length(grouper->exchanges) == 1 &&
+			(grouper->paused = !grouper->paused))
 			return false;
 		if (cs_exchange_claim(llast(grouper->exchanges)))
 			grouper->emitting = merge_claim(grouper);

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "encoding/block.h"
 #include "encoding/simd.h"
 #include "exec/groups.h"
 #include "exec/lanes.h"
@@ -48,7 +49,8 @@ cs_groups_init(CsGroups *groups, List *equalities, List *accumulators, int nword
 	groups->keys = palloc(groups->nkeys * sizeof(CsGroupKey));
 	for (int k = 0; k < groups->nkeys; k++)
 		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k));
-	groups->rows = palloc0(2 * groups->stride * sizeof(int64));
+	groups->rows = cs_block_resize(groups->context, NULL, 2 * groups->stride * sizeof(int64));
+	memset(groups->rows, 0, groups->stride * sizeof(int64));
 	foreach(cell, accumulators)
 	{
 		CsAccumulator *accumulator = lfirst(cell);
@@ -104,9 +106,7 @@ clear_slots(CsGroups *groups, CsGroupIndex index, int nbits)
 {
 	if (groups->slots == NULL || nbits > groups->allocated_nbits)
 	{
-		if (groups->slots != NULL)
-			pfree(groups->slots);
-		groups->slots = MemoryContextAllocHuge(groups->context, sizeof(uint32) << nbits);
+		groups->slots = cs_block_replace(groups->context, groups->slots, sizeof(uint32) << nbits);
 		groups->allocated_nbits = nbits;
 	}
 	memset(groups->slots, 0, sizeof(uint32) << nbits);
@@ -441,8 +441,9 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 	if (groups->ngroups + rows.count > groups->capacity)
 	{
 		groups->capacity = Max(groups->ngroups + rows.count, groups->capacity / 2 * 3);
-		groups->rows = repalloc_huge(groups->rows, ((Size) groups->capacity + 1) * groups->stride *
-													   sizeof(int64));
+		groups->rows =
+			cs_block_resize(groups->context, groups->rows,
+							((Size) groups->capacity + 1) * groups->stride * sizeof(int64));
 	}
 
 	offsets = cs_scratch_array(update->scratch, rows.nlanes, sizeof(uint32));
@@ -459,6 +460,23 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 		groups->rows + groups->nkeys + 1 + (update->single ? offsets[rows.list[0]] : 0);
 	if (!update->single)
 		update->offsets = offsets;
+}
+
+void
+cs_groups_merge(List *accumulators, const CsUpdate *found, const int64 *others, int stride)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(found->scratch->context);
+	ListCell	 *cell;
+
+	foreach(cell, accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+		CsUpdate	   update = *found;
+
+		update.states += accumulator->offset;
+		accumulator->kind->merge(accumulator, &update, others + accumulator->offset, stride);
+	}
+	MemoryContextSwitchTo(caller_context);
 }
 
 CsVector

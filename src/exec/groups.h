@@ -73,6 +73,10 @@ extern void cs_groups_reset(CsGroups *groups);
 /* Find or add the groups of update->rows, and point the update at their first state. */
 extern void cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update);
 
+/* Merge other states, those of row i at others + i * stride, into the groups just found. */
+extern void cs_groups_merge(List *accumulators, const CsUpdate *found, const int64 *others,
+							int stride);
+
 extern Size cs_groups_nbytes(const CsGroups *groups);
 
 static inline int64 *

@@ -150,7 +150,7 @@ next_from_slots(CsInput *input)
 	Size max_nbytes = MAX_COPIED_NBYTES + input->ncolumns * CS_VECTOR_NROWS * sizeof(Datum);
 
 	while (!input->finished && input->ncopied < CS_VECTOR_NROWS &&
-		   (input->ncopied == 0 || input->scratch.arena.nbytes < max_nbytes))
+		   (input->ncopied == 0 || cs_arena_nbytes(&input->scratch.arena) < max_nbytes))
 	{
 		TupleTableSlot *slot;
 

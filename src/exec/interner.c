@@ -9,18 +9,19 @@
 #include "postgres.h"
 
 #include <math.h>
-#include <xxhash.h>
 
 #include "compat.h"
+#include "encoding/block.h"
 #include "encoding/decimal.h"
+#include "encoding/hash.h"
 #include "exec/interner.h"
 #include "exec/lanes.h"
+#include "port/pg_bitutils.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#define FIRST_SLOT_NBITS 5
 #define CODE_BITS UINT64CONST(0xFFFFFFFF)
 
 static CsSameness
@@ -178,49 +179,50 @@ cs_interner_init(CsInterner *interner, CsEquality *equality)
 void
 cs_interner_reset(CsInterner *interner)
 {
-	/* The next values are likely to be as many as these were. */
-	while (interner->slot_nbits > FIRST_SLOT_NBITS &&
-		   (UINT64CONST(1) << interner->slot_nbits) > 8 * (uint64) interner->dict.nentries)
-		interner->slot_nbits--;
-	if (interner->slots != NULL)
-		memset(interner->slots, 0, sizeof(uint64) << interner->slot_nbits);
+	interner->nindexed = interner->slot_nbits = 0;
+	interner->nexpected = interner->dict.nentries;
 	interner->dict.nentries = 0;
 	interner->dict.serial = cs_dict_next_serial();
 	cs_arena_reset(&interner->arena);
 }
 
-/* Make room for nvalues in a table that is at most half full. */
 static void
-grow(CsInterner *interner, uint64 nvalues)
+reserve(CsInterner *interner, uint64 nvalues)
 {
-	int	   nbits = Max(interner->slot_nbits, FIRST_SLOT_NBITS);
+	MemoryContext context = interner->arena.context;
+
+	if (nvalues <= interner->capacity)
+		return;
+	interner->capacity = Max(nvalues, 2 * (uint64) interner->capacity);
+	interner->values =
+		cs_block_resize(context, interner->values, interner->capacity * sizeof(Datum));
+	interner->hashes =
+		cs_block_resize(context, interner->hashes, interner->capacity * sizeof(uint64));
+}
+
+/* Put all values in a table that is at most half full with nvalues. */
+static void
+index_values(CsInterner *interner, uint64 nvalues)
+{
+	int	   nbits = interner->slot_nbits;
 	uint64 last;
 
-	while ((UINT64CONST(1) << nbits) < 2 * nvalues)
-		nbits++;
-	if (nbits > interner->allocated_nbits)
+	if (2 * nvalues > UINT64CONST(1) << nbits)
 	{
-		uint64 *old = interner->slots;
-		uint64 *slots =
-			MemoryContextAllocHuge(interner->arena.context, 2 * sizeof(uint64) << nbits);
-		Datum  *values = (Datum *) slots + (UINT64CONST(1) << nbits);
-		uint64 *hashes = (uint64 *) values + (UINT64CONST(1) << (nbits - 1));
-
-		if (old != NULL)
+		/* There are likely to be as many values as before the last reset. */
+		nbits = pg_ceil_log2_64(2 * Max(nvalues, interner->nexpected));
+		if (nbits > interner->allocated_nbits)
 		{
-			memcpy(values, interner->values, interner->dict.nentries * sizeof(Datum));
-			memcpy(hashes, interner->hashes, interner->dict.nentries * sizeof(uint64));
-			pfree(old);
+			interner->slots =
+				cs_block_replace(interner->arena.context, interner->slots, sizeof(uint64) << nbits);
+			interner->allocated_nbits = nbits;
 		}
-		interner->slots = slots;
-		interner->values = values;
-		interner->hashes = hashes;
-		interner->allocated_nbits = nbits;
+		memset(interner->slots, 0, sizeof(uint64) << nbits);
+		interner->slot_nbits = nbits;
+		interner->nindexed = 0;
 	}
-	interner->slot_nbits = nbits;
 	last = (UINT64CONST(1) << nbits) - 1;
-	memset(interner->slots, 0, sizeof(uint64) << nbits);
-	for (uint32 code = 0; code < interner->dict.nentries; code++)
+	for (uint32 code = interner->nindexed; code < interner->dict.nentries; code++)
 	{
 		uint64 slot = interner->hashes[code] >> (64 - nbits);
 
@@ -230,15 +232,33 @@ grow(CsInterner *interner, uint64 nvalues)
 	}
 }
 
+static pg_attribute_always_inline uint32
+keep_value(CsInterner *interner, Datum value, uint64 hash)
+{
+	CsType type = interner->equality->type;
+	uint32 code = interner->dict.nentries++;
+
+	if (!cs_type_is_by_value(type))
+	{
+		Size nbytes = cs_lane_nbytes(value, type);
+
+		value = PointerGetDatum(
+			memcpy(cs_arena_alloc(&interner->arena, nbytes), DatumGetPointer(value), nbytes));
+	}
+	interner->values[code] = value;
+	interner->hashes[code] = hash;
+	return code;
+}
+
 static pg_attribute_always_inline void
 add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const CsRows *rows,
 		   int64 *codes)
 {
 	CsEquality *equality = interner->equality;
-	bool		by_value = cs_type_is_by_value(equality->type);
-	int			shift = 64 - interner->slot_nbits;
-	uint64		last = (UINT64CONST(1) << interner->slot_nbits) - 1;
-	uint64	   *slots = interner->slots;
+
+	int		shift = 64 - interner->slot_nbits;
+	uint64	last = (UINT64CONST(1) << interner->slot_nbits) - 1;
+	uint64 *slots = interner->slots;
 
 	for (int i = 0; i < rows->count; i++)
 	{
@@ -260,20 +280,7 @@ add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const
 			 !values_equal(equality, sameness, interner->values[(uint32) slots[slot] - 1], value)))
 			slot = (slot + 1) & last;
 		if (slots[slot] == 0)
-		{
-			uint32 code = interner->dict.nentries++;
-
-			if (!by_value)
-			{
-				Size nbytes = cs_lane_nbytes(value, equality->type);
-
-				value = PointerGetDatum(memcpy(cs_arena_alloc(&interner->arena, nbytes),
-											   DatumGetPointer(value), nbytes));
-			}
-			interner->values[code] = value;
-			interner->hashes[code] = hash;
-			slots[slot] = (hash & ~CODE_BITS) | (code + 1);
-		}
+			slots[slot] = (hash & ~CODE_BITS) | (keep_value(interner, value, hash) + 1);
 		codes[row] = (uint32) slots[slot] - 1;
 	}
 }
@@ -286,8 +293,10 @@ cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, c
 	CsSameness	  sameness = interner->equality->sameness;
 	MemoryContext caller_context;
 
-	if (interner->slots == NULL || 2 * nvalues > UINT64CONST(1) << interner->slot_nbits)
-		grow(interner, nvalues);
+	if (rows->count == 0)
+		return;
+	reserve(interner, nvalues);
+	index_values(interner, nvalues);
 	caller_context = MemoryContextSwitchTo(scratch->context);
 	if (sameness == CS_SAME_BYTES)
 		add_values(interner, CS_SAME_BYTES, values, rows, codes);
@@ -296,6 +305,21 @@ cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, c
 	else
 		add_values(interner, sameness, values, rows, codes);
 	MemoryContextSwitchTo(caller_context);
+	interner->nindexed = interner->dict.nentries;
+}
+
+void
+cs_interner_append(CsInterner *interner, const Datum *values, const CsRows *rows, int64 *codes)
+{
+	Assert(interner->equality->sameness == CS_SAME_BYTES);
+	reserve(interner, (uint64) interner->dict.nentries + rows->count);
+	for (int i = 0; i < rows->count; i++)
+	{
+		int row = rows->list[i];
+
+		codes[row] = keep_value(interner, values[row],
+								hash_value(interner->equality, CS_SAME_BYTES, values[row]));
+	}
 }
 
 CsVector
@@ -322,5 +346,6 @@ cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes,
 Size
 cs_interner_nbytes(const CsInterner *interner)
 {
-	return interner->arena.nbytes + (Size) interner->dict.nentries * 5 * sizeof(uint64);
+	return cs_arena_nbytes(&interner->arena) + (Size) interner->dict.nentries * 2 * sizeof(uint64) +
+		   (sizeof(uint64) << interner->slot_nbits);
 }

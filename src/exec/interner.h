@@ -35,7 +35,10 @@ typedef struct CsInterner
 	CsEquality *equality;
 	Datum	   *values;
 	uint64	   *hashes;
-	uint64	   *slots; /* the top half of a hash over a code + 1, or 0 */
+	uint64		capacity;
+	uint32		nexpected;
+	uint64	   *slots;	  /* the top half of a hash over a code + 1, or 0 */
+	uint32		nindexed; /* the values that are in slots */
 	int			slot_nbits;
 	int			allocated_nbits;
 	CsArena		arena; /* the values' bytes */
@@ -65,6 +68,10 @@ extern void cs_interner_reset(CsInterner *interner);
 /* Set codes[row] for some rows of Datums, copying the values that are new. */
 extern void cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values,
 							const CsRows *rows, int64 *codes);
+
+/* The same for values that are known to differ from each other and from all before. */
+extern void cs_interner_append(CsInterner *interner, const Datum *values, const CsRows *rows,
+							   int64 *codes);
 
 /* Codes of the interner as a vector. */
 extern CsVector cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes,

@@ -24,12 +24,24 @@ intern_entries(void *argument, const CsVector *keys, const CsRows *rows, int64 *
 	return true;
 }
 
+static bool
+take_entries(void *argument, const CsVector *keys, const CsRows *rows, int64 *codes, CsMask *nulls)
+{
+	CsKeyCoder *coder = argument;
+
+	coder->nentries_taken += rows->count;
+	if (coder->sole_serial == 0)
+		return intern_entries(coder, keys, rows, codes, nulls);
+	cs_interner_append(&coder->interner, cs_vector_datums(coder->scratch, keys, rows), rows, codes);
+	return true;
+}
+
 void
 cs_key_init(CsKeyCoder *coder, CsEquality *equality)
 {
 	*coder = (CsKeyCoder){.equality = equality};
 	cs_interner_init(&coder->interner, equality);
-	cs_cache_init(&coder->cache, intern_entries, coder);
+	cs_cache_init(&coder->cache, take_entries, coder);
 	cs_key_reset(coder);
 }
 
@@ -40,7 +52,7 @@ cs_key_reset(CsKeyCoder *coder)
 
 	coder->interns = sameness != CS_SAME_LANE && sameness != CS_SAME_NUMERIC;
 	coder->scale = -1;
-	coder->map_serial = 0;
+	coder->map_serial = coder->sole_serial = coder->nentries_taken = 0;
 	cs_interner_reset(&coder->interner);
 	cs_cache_clear(&coder->cache);
 }
@@ -79,12 +91,43 @@ map_dictionary(CsKeyCoder *coder, const CsVector *vector, int nrows)
 	return true;
 }
 
+static bool
+has_large_dictionary(const CsVector *vector)
+{
+	return vector->form == CS_FORM_DICT && vector->dict->nentries > MAX_MAP_NENTRIES;
+}
+
+bool
+cs_key_changes_dictionary(const CsKeyCoder *coder, const CsVector *vector)
+{
+	return has_large_dictionary(vector) && vector->dict->serial != coder->map_serial;
+}
+
+/* A dictionary that grows may make the cache forget, and so offer an entry twice. */
+static void
+note_source(CsKeyCoder *coder, const CsVector *vector)
+{
+	bool entries_differ = has_large_dictionary(vector) &&
+						  coder->equality->sameness == CS_SAME_BYTES &&
+						  coder->equality->type.kind != CS_KIND_PADDED;
+
+	if (entries_differ && coder->interner.dict.nentries == 0)
+	{
+		coder->sole_serial = vector->dict->serial;
+		coder->sole_nentries = vector->dict->nentries;
+	}
+	else if (!entries_differ || vector->dict->serial != coder->sole_serial ||
+			 vector->dict->nentries != coder->sole_nentries)
+		coder->sole_serial = 0;
+}
+
 static CsVector
 intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, const CsRows *present)
 {
 	int64 *lanes = cs_scratch_lanes(scratch, present->nlanes);
 
 	coder->scratch = scratch;
+	note_source(coder, vector);
 	if (vector->form != CS_FORM_DICT)
 		intern_entries(coder, vector, present, lanes, NULL);
 	else if (map_dictionary(coder, vector, present->count))

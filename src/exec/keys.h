@@ -24,6 +24,11 @@ typedef struct CsKeyCoder
 	uint32	  *map;
 	CsCache	   cache;
 	CsScratch *scratch;
+
+	/* While all values come from one large dictionary, they need not be compared. */
+	uint64 sole_serial;
+	uint32 sole_nentries;
+	uint64 nentries_taken; /* from all large dictionaries */
 } CsKeyCoder;
 
 extern void cs_key_init(CsKeyCoder *coder, CsEquality *equality);
@@ -35,6 +40,9 @@ extern void cs_key_reset(CsKeyCoder *coder);
  */
 extern bool cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector,
 						  const CsRows *rows, CsVector *coded);
+
+/* Does the vector have a large dictionary, and not the one that the last had? */
+extern bool cs_key_changes_dictionary(const CsKeyCoder *coder, const CsVector *vector);
 
 /* Start interning, and recode the decimals given out so far, which lie stride apart. */
 extern void cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count,
