@@ -357,7 +357,7 @@ static Size
 shared_nbytes(CsNode *node)
 {
 	cs_scan_open_view((CsScan *) node, NULL);
-	return add_size(offsetof(CsScanShared, view), cs_view_shared_nbytes(((CsScan *) node)->view));
+	return add_size(offsetof(CsScanShared, view), cs_view_shared_nbytes());
 }
 
 static void

@@ -13,6 +13,7 @@
 typedef uint64 CsRowId;
 
 #define CS_ROWIDS_PER_BLOCK 256
+#define CS_END_OF_ROWIDS PG_UINT64_MAX
 
 static inline void
 cs_rowid_to_tid(CsRowId rowid, ItemPointer tid)
@@ -24,7 +25,7 @@ static inline CsRowId
 cs_rowid_from_tid(const ItemPointerData *tid)
 {
 	return (CsRowId) ItemPointerGetBlockNumberNoCheck(tid) * CS_ROWIDS_PER_BLOCK +
-		ItemPointerGetOffsetNumberNoCheck(tid) - 1;
+		   ItemPointerGetOffsetNumberNoCheck(tid) - 1;
 }
 
 #endif

@@ -11,19 +11,10 @@
 #ifndef CS_VIEW_H
 #define CS_VIEW_H
 
-#include "storage/rowid.h"
-#include "tablet/reader.h"
-#include "utils/relcache.h"
+#include "storage/log.h"
+#include "storage/tablets.h"
+#include "storage/type.h"
 #include "utils/snapshot.h"
-
-/* A tablet's hidden chunks come first, then one for each attribute. */
-#define CS_CHUNK_ROWID 0
-#define CS_CHUNK_XID 1
-#define CS_CHUNK_CID 2
-#define CS_NHIDDEN_CHUNKS 3
-
-/* A tablet that has fewer chunks than this is older than the column. */
-#define CS_CHUNK_OF_ATTNO(attno) ((attno) - 1 + CS_NHIDDEN_CHUNKS)
 
 typedef struct CsView CsView;
 
@@ -31,31 +22,36 @@ typedef struct CsView CsView;
 typedef struct CsLogRows
 {
 	/* Set by the caller: the columns wanted, and CS_VECTOR_NROWS places for each. */
-	int			ncolumns;
-	const AttrNumber *attnos;	/* ascending */
-	Datum	  **values;			/* filled as CS_FORM_DATUM, with missing values */
-	CsMask	   *nulls;			/* one for each column */
-	CsRowId    *rowids;			/* or NULL */
+	int				  ncolumns;
+	const AttrNumber *attnos; /* ascending */
+	Datum			**values; /* filled as CS_FORM_DATUM, with missing values */
+	CsMask			 *nulls;  /* one for each column */
+	CsRowId			 *rowids; /* or NULL */
 
-	int			nrows;
+	int nrows;
 } CsLogRows;
-
-/* How values of a type, or of a domain over it, are stored. */
-extern CsType cs_type_of(Oid typid);
 
 /*
  * Rows that this backend has buffered are flushed first.  The view lives in
  * the current memory context, and decodes the log by descriptor.
  */
 extern CsView *cs_view_open(Relation rel, TupleDesc descriptor, Snapshot snapshot);
-extern void cs_view_close(CsView *view);
+extern void	   cs_view_close(CsView *view);
+
+/* For compaction: close the log's open page, and view the closed ones alone. */
+extern CsView *cs_view_open_sealed(Relation rel, Snapshot snapshot);
+
+/* See CsViewer. */
+extern uint64 cs_view_latest_removable(const CsView *view);
 
 /* Let parallel workers open the same view, with the same numbering. */
-extern Size cs_view_shared_nbytes(const CsView *view);
-extern void cs_view_share(const CsView *view, void *shared);
-extern CsView *cs_view_attach(Relation rel, TupleDesc descriptor, Snapshot snapshot, const void *shared);
+extern Size	   cs_view_shared_nbytes(void);
+extern void	   cs_view_share(const CsView *view, void *shared);
+extern CsView *cs_view_attach(Relation rel, TupleDesc descriptor, Snapshot snapshot,
+							  const void *shared);
 
-extern int	cs_view_ntablets(const CsView *view);
+extern int			  cs_view_ntablets(const CsView *view);
+extern const CsEntry *cs_view_entry(const CsView *view, int tabletno);
 
 /* A tablet, from the backend's cache if possible, and its bytes.  Both last until the view is closed. */
 extern CsTablet *cs_view_tablet(CsView *view, int tabletno, CsSource **source);
@@ -72,5 +68,18 @@ extern uint32 cs_view_nlog_pieces(const CsView *view);
 
 /* The values last until the next call.  A piece may have no visible row. */
 extern void cs_view_read_log(CsView *view, uint32 pieceno, CsLogRows *rows);
+
+/* The same rows as they are stored, with wide ones not expanded.  Returns their number. */
+extern int cs_view_log_rows(CsView *view, uint32 pieceno, const CsLogRow *const **rows,
+							const CsRowId **rowids);
+
+/* The pages of a piece of a sealed view.  Returns their number. */
+extern uint32 cs_view_log_pages(const CsView *view, uint32 pieceno, const CsLogEntry **pages);
+
+/* The number of rows in a piece, visible or not. */
+extern uint32 cs_view_log_piece_nrows(const CsView *view, uint32 pieceno);
+
+/* How many rows of the tablet or piece judged last were seen to be deleted or aborted. */
+extern uint32 cs_view_nended(const CsView *view);
 
 #endif

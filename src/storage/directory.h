@@ -1,0 +1,82 @@
+/*
+ * directory.h
+ *		The list of a table's tablets.
+ *
+ * It also lists reservations: ranges of ids that a transaction has given to
+ * rows that are still in its memory, but may already be in an index.
+ */
+#ifndef CS_DIRECTORY_H
+#define CS_DIRECTORY_H
+
+#include "encoding/mask.h"
+#include "storage/blob.h"
+
+typedef struct CsEntry
+{
+	CsRowId first_rowid; /* the ranges of tablets may overlap */
+	CsRowId last_rowid;
+	uint64	min_xid; /* of the inserters, as FullTransactionIds */
+	uint64	max_xid;
+	uint64	settled_xid; /* rows of older inserters are committed or dead */
+	CsBlob	data;		 /* the tablet, then its id map; none in a reservation */
+	CsBlob	dead;		 /* the rows that nobody can see, if there are any */
+	uint32	nrows;
+	uint32	ndead;
+	uint32	nid_groups;
+	uint32	raw_nkilobytes; /* the memory that its writer took */
+} CsEntry;
+
+StaticAssertDecl(sizeof(CsEntry) == 104, "the directory is on disk");
+
+static inline bool
+cs_entry_is_tablet(const CsEntry *entry)
+{
+	return entry->data.id != 0;
+}
+
+static inline uint32
+cs_entry_nvectors(const CsEntry *entry)
+{
+	return (entry->nrows + CS_VECTOR_NROWS - 1) / CS_VECTOR_NROWS;
+}
+
+/* Masks for consecutive vectors are one long bitmap. */
+static inline bool
+cs_masks_test(const CsMask *masks, uint32 row)
+{
+	return cs_mask_test(&masks[row / CS_VECTOR_NROWS], row % CS_VECTOR_NROWS);
+}
+
+static inline void
+cs_masks_set(CsMask *masks, uint32 row)
+{
+	cs_mask_set(&masks[row / CS_VECTOR_NROWS], row % CS_VECTOR_NROWS);
+}
+
+static inline void
+cs_masks_unset(CsMask *masks, uint32 row)
+{
+	cs_mask_unset(&masks[row / CS_VECTOR_NROWS], row % CS_VECTOR_NROWS);
+}
+
+/* Make a tablet known to everyone. */
+extern void cs_directory_add(CsTable *table, const CsEntry *entry);
+
+/* Take ids for rows to be buffered, and if xid is valid, record the reservation. */
+extern CsRowId cs_directory_reserve(CsTable *table, uint32 nrows, FullTransactionId xid);
+
+/*
+ * Loop over the entries whose range includes an id, in the directory as it was
+ * last loaded.  Start with *place = CS_FIRST_PLACE; NULL follows the last one.
+ */
+#define CS_FIRST_PLACE PG_UINT32_MAX
+extern const CsEntry *cs_directory_next(CsTable *table, CsRowId rowid, uint32 *place);
+
+/* The reservation that includes an id, or NULL. */
+extern const CsEntry *cs_directory_reservation(CsTable *table, CsRowId rowid);
+
+/* Read and write a tablet's dead rows, as one mask for each vector. */
+extern void cs_entry_read_dead(Relation rel, const CsEntry *entry, CsMask *dead);
+extern void cs_entry_write_dead(CsTable *table, CsEntry *entry, const CsMask *dead, uint32 ndead);
+
+#endif

@@ -1,0 +1,96 @@
+/*
+ * page.c
+ *		Read pages and check them.
+ */
+#include "postgres.h"
+
+#include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* the same hashes, with AVX2 where there is some */
+#endif
+
+#include "pgstat.h"
+#include "storage/page.h"
+
+uint32
+cs_checksum(const void *bytes, Size nbytes)
+{
+	return (uint32) XXH3_64bits(bytes, nbytes);
+}
+
+static uint32
+page_checksum(Buffer buffer)
+{
+	const CsPageHeader	 *header = (CsPageHeader *) BufferGetPage(buffer);
+	const PageHeaderData *standard = (const PageHeaderData *) header;
+	uint64 place = (uint64) BufferGetBlockNumber(buffer) << 32 | (uint32) standard->pd_lower << 16 |
+				   standard->pd_upper;
+
+	return cs_checksum(&header->kind, header->nchecked - offsetof(CsPageHeader, kind)) ^
+		   cs_checksum_salt(place);
+}
+
+void
+cs_page_seal(Buffer buffer)
+{
+	((CsPageHeader *) BufferGetPage(buffer))->checksum = page_checksum(buffer);
+}
+
+bool
+cs_page_is_sound(Buffer buffer, CsPageKind kind)
+{
+	const CsPageHeader *header = (CsPageHeader *) BufferGetPage(buffer);
+
+	return header->kind == kind && header->nchecked >= sizeof(CsPageHeader) &&
+		   header->nchecked <= BLCKSZ && header->checksum == page_checksum(buffer);
+}
+
+void
+cs_table_damaged(Relation rel, const char *detail)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("columnstore table \"%s\" is damaged", RelationGetRelationName(rel)),
+			errdetail_internal("%s", detail));
+}
+
+void
+cs_page_damaged(Relation rel, BlockNumber block, CsPageKind kind)
+{
+	static const char *const names[] = {
+		[CS_PAGE_META] = "metapage",	   [CS_PAGE_CHAIN] = "directory page",
+		[CS_PAGE_FREE] = "free list page", [CS_PAGE_BLOB] = "data page",
+		[CS_PAGE_LOG] = "log page",		   [CS_PAGE_MARKS] = "mark page",
+	};
+
+	cs_table_damaged(rel, psprintf("Block %u is not a valid %s.", block, names[kind]));
+}
+
+Buffer
+cs_page_pin(Relation rel, BlockNumber block, Buffer *hint)
+{
+	if (*hint != InvalidBuffer && ReadRecentBuffer(rel->rd_node, MAIN_FORKNUM, block, *hint))
+	{
+		pgstat_count_buffer_read(rel);
+		pgstat_count_buffer_hit(rel);
+	}
+	else
+		*hint = ReadBuffer(rel, block);
+	return *hint;
+}
+
+Buffer
+cs_page_read(Relation rel, BlockNumber block, CsPageKind kind, int lock_mode)
+{
+	Buffer buffer = ReadBuffer(rel, block);
+
+	LockBuffer(buffer, lock_mode);
+	if (!cs_page_is_sound(buffer, kind))
+		cs_page_damaged(rel, block, kind);
+	return buffer;
+}
+
+Buffer
+cs_page_claim(Relation rel, BlockNumber block)
+{
+	return ReadBufferExtended(rel, MAIN_FORKNUM, block, RBM_ZERO_AND_LOCK, NULL);
+}

@@ -1,0 +1,167 @@
+/*
+ * row.c
+ *		Find, judge and decode single rows.
+ */
+#include "postgres.h"
+
+#include "storage/insert.h"
+#include "storage/log.h"
+#include "storage/predicate.h"
+#include "storage/row.h"
+#include "storage/tablets.h"
+#include "storage/xact.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+const CsEntry *
+cs_row_find_tablet(CsTable *table, CsRowId rowid, uint32 *position)
+{
+	uint32		   place = CS_FIRST_PLACE;
+	const CsEntry *entry;
+
+	while ((entry = cs_directory_next(table, rowid, &place)) != NULL)
+		if (cs_entry_is_tablet(entry) && cs_tablets_locate(table, entry, rowid, position))
+			break;
+	return entry;
+}
+
+static bool
+find_stored(CsTable *table, CsRow *row)
+{
+	cs_table_refresh(table, CS_LOAD_ALL);
+	row->entry = cs_row_find_tablet(table, row->rowid, &row->position);
+	if (row->entry != NULL)
+		return true;
+	row->copy = cs_log_fetch(table, row->rowid);
+	if (row->copy == NULL)
+		row->copy = cs_insert_find(table->rel, row->rowid);
+	if (row->copy != NULL && (row->copy->flags & CS_LOGROW_KILLED))
+		cs_row_release(row);
+	return row->copy != NULL;
+}
+
+bool
+cs_row_find(CsTable *table, CsRowId rowid, CsRow *row)
+{
+	const CsEntry *reservation;
+
+	*row = (CsRow){.rowid = rowid};
+	if (find_stored(table, row))
+		return true;
+	reservation = cs_directory_reservation(table, rowid);
+	if (reservation == NULL || reservation->min_xid < table->meta.folded_xid.value)
+		return false;
+	if (cs_xact_state((TransactionId) reservation->min_xid) == CS_XACT_RUNNING)
+	{
+		row->origin.xid = reservation->min_xid;
+		return true;
+	}
+
+	/* Its owner may have written the tablet and committed since the first look. */
+	return find_stored(table, row);
+}
+
+CsOrigin
+cs_row_origin(CsTable *table, CsRow *row)
+{
+	const CsEntry *entry = row->entry;
+	CsOrigin	   origin = {0};
+
+	if (row->origin.xid != 0)
+		return row->origin;
+	if (entry == NULL)
+		return row->origin = (CsOrigin){cs_xact_widen(row->copy->xid), row->copy->cid};
+	origin.xid = entry->min_xid == entry->max_xid ?
+					 entry->min_xid :
+					 cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_XID, row->position);
+	origin.settled = origin.xid < entry->settled_xid;
+	if (!origin.settled)
+		origin.cid = cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_CID, row->position);
+	return row->origin = origin;
+}
+
+static bool
+read_ending(CsTable *table, CsRowId rowid, CsMark *ending)
+{
+	CsMarkSet	  set;
+	const CsMark *mark;
+
+	cs_marks_read_row(table, rowid, &set);
+	mark = cs_marks_ending(&set);
+	if (mark != NULL)
+		*ending = *mark;
+	return mark != NULL;
+}
+
+bool
+cs_row_ending(CsTable *table, CsRowId rowid, CsMark *ending)
+{
+	return read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending);
+}
+
+bool
+cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
+{
+	CsViewer viewer;
+	CsSight	 sight = CS_SEEN;
+	CsMark	 ending;
+	bool	 ended;
+
+	if (snapshot->snapshot_type == SNAPSHOT_DIRTY)
+	{
+		snapshot->xmin = snapshot->xmax = InvalidTransactionId;
+		snapshot->speculativeToken = row->copy != NULL ? row->copy->speculative_token : 0;
+	}
+	cs_viewer_init(&viewer, table->rel, &table->meta, snapshot);
+	if (row->entry == NULL || !cs_viewer_sees_all(&viewer, row->entry))
+		sight = cs_viewer_judge_insertion(&viewer, cs_row_origin(table, row));
+	if (dead != NULL)
+		*dead = sight == CS_UNDONE;
+	if (sight != CS_SEEN || snapshot->snapshot_type == SNAPSHOT_ANY)
+		return sight == CS_SEEN;
+
+	/* Until its inserter has committed, nobody else's deletion of a row matters. */
+	if (snapshot->snapshot_type == SNAPSHOT_DIRTY && TransactionIdIsValid(snapshot->xmin))
+		return true;
+	ended = read_ending(table, row->rowid, &ending) && cs_viewer_sees_ending(&viewer, &ending);
+	if (ended && dead != NULL)
+		*dead = cs_xact_state(ending.xid) == CS_XACT_COMMITTED &&
+				GlobalVisTestIsRemovableXid(GlobalVisTestFor(table->rel), ending.xid);
+	if (!ended && viewer.serializable)
+	{
+		ItemPointerData tid;
+
+		/* A writer that came before the lock has left its mark by now. */
+		cs_rowid_to_tid(row->rowid, &tid);
+		PredicateLockTID(table->rel, &tid, snapshot, cs_xact_narrow(cs_row_origin(table, row).xid));
+		cs_table_refresh(table, CS_LOAD(CS_LIST_MARKS));
+		if (read_ending(table, row->rowid, &ending))
+			cs_viewer_sees_ending(&viewer, &ending);
+	}
+	return !ended;
+}
+
+void
+cs_row_decode(CsTable *table, CsRow *row, TupleDesc descriptor, int first, int end, Datum *values,
+			  bool *isnull)
+{
+	if (row->entry != NULL)
+		cs_fetcher_values(cs_fetcher_get(table, row->entry), row->position, descriptor, first, end,
+						  values, isnull);
+	else if (row->copy == NULL)
+		memset(isnull + first, true, end - first);
+	else
+	{
+		if (row->copy->flags & CS_LOGROW_WIDE)
+		{
+			MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(row->copy));
+			CsLogRow	 *contents = unconstify(CsLogRow *, cs_log_expand(table->rel, row->copy));
+
+			cs_row_origin(table, row);
+			cs_row_release(row);
+			row->copy = contents;
+			MemoryContextSwitchTo(caller);
+		}
+		cs_logrow_deform(row->copy, descriptor, first, end, values, isnull);
+	}
+}

@@ -1,0 +1,310 @@
+/*
+ * tablets.c
+ *		Keep tablets open, in bounded memory, and fetch single values from them.
+ *
+ * A tablet's blob holds the tablet itself and then its id map.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "storage/tablets.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#define MAX_CACHE_NBYTES (64 * 1024 * 1024)
+
+#define NFETCHERS 4
+
+/* A fetcher that has met very large values gives its memory back. */
+#define MAX_FETCHER_NBYTES (8 * 1024 * 1024)
+
+typedef struct FetchedChunk
+{
+	CsCursor *cursor;
+	uint64	  visit; /* in which the cursor was last opened */
+} FetchedChunk;
+
+struct CsFetcher
+{
+	CsOpenTablet *open; /* pinned, or NULL */
+	uint64		  visit;
+	uint64		  last_use;
+	MemoryContext context;
+	int			  nchunks;
+	FetchedChunk *chunks;
+};
+
+static MemoryContext cache_context;
+static HTAB			*cache;
+static dlist_head	 by_use = DLIST_STATIC_INIT(by_use);
+static Size			 cache_nbytes;
+static CsFetcher	 fetchers[NFETCHERS];
+static uint64		 fetcher_clock;
+
+static void
+read_source(CsSource *source, uint64 offset, Size nbytes, void *destination)
+{
+	CsOpenTablet *open = (CsOpenTablet *) ((char *) source - offsetof(CsOpenTablet, source));
+
+	cs_blob_read(&open->reader, offset, nbytes, destination);
+}
+
+/* A tablet takes more memory as more of it is parsed. */
+static void
+count_memory(CsOpenTablet *open)
+{
+	cache_nbytes += open->context->mem_allocated - open->nbytes;
+	open->nbytes = open->context->mem_allocated;
+}
+
+static void
+trim_cache(void)
+{
+	dlist_mutable_iter iterator;
+
+	dlist_foreach_modify(iterator, &by_use)
+	{
+		CsOpenTablet *open = dlist_container(CsOpenTablet, by_use, iterator.cur);
+
+		if (cache_nbytes <= MAX_CACHE_NBYTES)
+			break;
+		if (open->npins > 0)
+			continue;
+		cache_nbytes -= open->nbytes;
+		dlist_delete(&open->by_use);
+		MemoryContextDelete(open->context);
+		hash_search(cache, &open->key, HASH_REMOVE, NULL);
+	}
+}
+
+static CsOpenTablet *
+find_tablet(CsTabletKey key)
+{
+	CsOpenTablet *open;
+	bool		  found;
+
+	if (cache == NULL)
+	{
+		HASHCTL control = {.keysize = sizeof(CsTabletKey), .entrysize = sizeof(CsOpenTablet)};
+
+		cache_context =
+			AllocSetContextCreate(TopMemoryContext, "columnstore tablets", ALLOCSET_DEFAULT_SIZES);
+		control.hcxt = cache_context;
+		cache =
+			hash_create("columnstore tablets", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	}
+	open = hash_search(cache, &key, HASH_FIND, &found);
+	if (!found)
+	{
+		MemoryContext context;
+
+		trim_cache();
+		context = AllocSetContextCreate(cache_context, "columnstore tablet", 0, 1024, 64 * 1024);
+		open = hash_search(cache, &key, HASH_ENTER, &found);
+		*open = (CsOpenTablet){.key = key, .context = context};
+	}
+	else
+		dlist_delete(&open->by_use);
+	dlist_push_tail(&by_use, &open->by_use);
+	return open;
+}
+
+static void
+parse_tablet(CsOpenTablet *open, Relation rel, const CsEntry *entry)
+{
+	MemoryContext caller = MemoryContextSwitchTo(open->context);
+	CsTablet	 *tablet;
+
+	/* An earlier attempt may have failed. */
+	MemoryContextReset(open->context);
+	open->source.nbytes = entry->data.nbytes - entry->nid_groups * sizeof(CsIdGroup);
+	open->source.tablet_id = entry->data.id;
+	open->source.read = read_source;
+	open->map = (CsIdMap){entry->first_rowid, entry->nrows, entry->nid_groups};
+	cs_blob_open(&open->reader, rel, &entry->data, entry->data.id, true);
+	MemoryContextSwitchTo(caller);
+
+	tablet = cs_tablet_open(&open->source, open->context);
+	if (cs_tablet_nrows(tablet) != entry->nrows || cs_tablet_nchunks(tablet) < CS_NHIDDEN_CHUNKS)
+		cs_source_damaged(&open->source, "It is not the tablet that the directory describes.");
+	open->tablet = tablet;
+}
+
+CsOpenTablet *
+cs_tablets_open(CsTable *table, const CsEntry *entry)
+{
+	CsTabletKey	  key = {table->serial, entry->data.id};
+	CsOpenTablet *open =
+		dlist_is_empty(&by_use) ? NULL : dlist_tail_element(CsOpenTablet, by_use, &by_use);
+
+	if (open != NULL)
+		count_memory(open);
+	if (open == NULL || open->key.tablet_id != key.tablet_id ||
+		open->key.table_serial != key.table_serial)
+		open = find_tablet(key);
+	open->source.table_name = RelationGetRelationName(table->rel);
+	open->reader.rel = table->rel;
+	if (open->tablet == NULL)
+		parse_tablet(open, table->rel, entry);
+	count_memory(open);
+	return open;
+}
+
+const CsMask *
+cs_tablets_dead(CsTable *table, const CsEntry *entry)
+{
+	CsOpenTablet *open;
+
+	if (entry->ndead == 0)
+		return NULL;
+	open = cs_tablets_open(table, entry);
+	if (open->dead_id != entry->dead.id)
+	{
+		if (open->dead == NULL)
+			open->dead =
+				MemoryContextAlloc(open->context, cs_entry_nvectors(entry) * sizeof(CsMask));
+		open->dead_id = 0;
+		cs_entry_read_dead(table->rel, entry, open->dead);
+		open->dead_id = entry->dead.id;
+	}
+	return open->dead;
+}
+
+static const CsIdMap *
+load_map(CsOpenTablet *open)
+{
+	if (open->map.groups == NULL)
+	{
+		Size	   nbytes = open->map.ngroups * sizeof(CsIdGroup);
+		CsIdGroup *groups = MemoryContextAlloc(open->context, nbytes);
+
+		cs_blob_read(&open->reader, open->source.nbytes, nbytes, groups);
+		open->map.groups = groups;
+	}
+	return &open->map;
+}
+
+bool
+cs_tablets_locate(CsTable *table, const CsEntry *entry, CsRowId rowid, uint32 *position)
+{
+	CsIdMap consecutive = {entry->first_rowid, entry->nrows};
+
+	return cs_idmap_find(entry->nid_groups == 0 ? &consecutive :
+												  load_map(cs_tablets_open(table, entry)),
+						 rowid, position) &&
+		   (entry->ndead == 0 || !cs_masks_test(cs_tablets_dead(table, entry), *position));
+}
+
+static void
+release_fetcher(CsFetcher *fetcher)
+{
+	if (fetcher->open != NULL)
+		fetcher->open->npins--;
+	fetcher->open = NULL;
+}
+
+static void
+aim_fetcher(CsFetcher *fetcher, CsOpenTablet *open)
+{
+	int nchunks = cs_tablet_nchunks(open->tablet);
+
+	release_fetcher(fetcher);
+	if (fetcher->context == NULL)
+		fetcher->context =
+			AllocSetContextCreate(cache_context, "columnstore fetcher", ALLOCSET_DEFAULT_SIZES);
+	if (nchunks > fetcher->nchunks)
+	{
+		fetcher->nchunks = 0;
+		MemoryContextReset(fetcher->context);
+		fetcher->chunks = MemoryContextAllocZero(fetcher->context, nchunks * sizeof(FetchedChunk));
+		fetcher->nchunks = nchunks;
+	}
+	fetcher->visit++;
+	fetcher->open = open;
+	open->npins++;
+}
+
+CsFetcher *
+cs_fetcher_get(CsTable *table, const CsEntry *entry)
+{
+	CsOpenTablet *open = cs_tablets_open(table, entry);
+	CsFetcher	 *choice = fetchers;
+
+	for (CsFetcher *fetcher = fetchers + 1; fetcher < fetchers + NFETCHERS && choice->open != open;
+		 fetcher++)
+		if (fetcher->open == open || fetcher->last_use < choice->last_use)
+			choice = fetcher;
+	if (choice->open != open)
+		aim_fetcher(choice, open);
+	choice->last_use = ++fetcher_clock;
+	return choice;
+}
+
+static inline Datum
+fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
+{
+	FetchedChunk *fetched = &fetcher->chunks[chunk];
+
+	if (fetched->visit != fetcher->visit)
+	{
+		if (fetched->cursor == NULL)
+			fetched->cursor = cs_cursor_create(fetcher->context);
+		cs_cursor_open(fetched->cursor, fetcher->open->tablet, &fetcher->open->source, chunk);
+		fetched->visit = fetcher->visit;
+	}
+	return cs_cursor_fetch(fetched->cursor, position, isnull);
+}
+
+int64
+cs_fetcher_hidden(CsFetcher *fetcher, int chunk, uint32 position)
+{
+	const CsSummary *summary = cs_tablet_summary(fetcher->open->tablet, chunk);
+	bool			 isnull;
+
+	if (summary->max - summary->min == 0)
+		return summary->min;
+	return fetch_value(fetcher, chunk, position, &isnull);
+}
+
+CsRowId
+cs_tablets_rowid(CsTable *table, const CsEntry *entry, uint32 position)
+{
+	if (entry->nid_groups == 0)
+		return entry->first_rowid + position;
+	return cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_ROWID, position);
+}
+
+void
+cs_fetcher_values(CsFetcher *fetcher, uint32 position, TupleDesc descriptor, int first, int end,
+				  Datum *values, bool *isnull)
+{
+	int nstored = cs_tablet_nchunks(fetcher->open->tablet) - CS_NHIDDEN_CHUNKS;
+
+	for (int i = first; i < end; i++)
+	{
+		if (TupleDescAttr(descriptor, i)->attisdropped)
+		{
+			values[i] = (Datum) 0;
+			isnull[i] = true;
+		}
+		else if (i < nstored)
+			values[i] = fetch_value(fetcher, CS_CHUNK_OF_ATTNO(i + 1), position, &isnull[i]);
+		else
+			values[i] = getmissingattr(descriptor, i + 1, &isnull[i]);
+	}
+}
+
+void
+cs_tablets_end_transaction(bool aborted)
+{
+	for (CsFetcher *fetcher = fetchers; fetcher < fetchers + NFETCHERS; fetcher++)
+	{
+		if (fetcher->nchunks == 0 ||
+			(!aborted && fetcher->context->mem_allocated <= MAX_FETCHER_NBYTES))
+			continue;
+		release_fetcher(fetcher);
+		fetcher->nchunks = 0;
+		MemoryContextReset(fetcher->context);
+	}
+	trim_cache();
+}
