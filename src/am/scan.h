@@ -1,0 +1,49 @@
+/*
+ * scan.h
+ *		The state of the access method's scans.  Private to this folder.
+ */
+#ifndef CS_AM_SCAN_H
+#define CS_AM_SCAN_H
+
+#include "access/relscan.h"
+#include "storage/row.h"
+#include "storage/view.h"
+
+typedef struct CsTableScan
+{
+	TableScanDescData base;
+	MemoryContext	  context;
+
+	/* Scans in physical order go through parts: the tablets, then the pieces of the log. */
+	CsView *view;
+	int		nparts;
+	int		part;
+	int		position;
+	int		first_position; /* of the rows of the part that are this scan's to read */
+	int		end_position;
+
+	const CsEntry		  *entry;	/* or NULL in the log */
+	const CsMask		  *visible; /* or NULL for all */
+	const CsLogRow *const *log_rows;
+	const CsRowId		  *log_rowids;
+
+	/* ANALYZE numbers all stored rows, and maps each block to a slice of them. */
+	uint64		nrows;
+	BlockNumber nblocks;
+	uint64		part_start;
+	uint32		part_nrows;
+	double		nended_share; /* of the rows of the part */
+	uint64		slice_start;
+	uint64		slice_end;
+
+	/* Bitmap and sample scans probe the ids of one block. */
+	BlockNumber block;
+	int			nprobed;
+	bool		prefetch_is_off;
+} CsTableScan;
+
+/* Step to the next visible row.  cs_table_scan_store() then stores it. */
+extern bool cs_table_scan_step(CsTableScan *scan, ScanDirection direction);
+extern void cs_table_scan_store(CsTableScan *scan, TupleTableSlot *slot);
+
+#endif

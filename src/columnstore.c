@@ -1,0 +1,49 @@
+/*
+ * columnstore.c
+ *		Load the library: its settings, and each layer's hooks.
+ *
+ * This may run while a relation is being opened, so it reads no catalog.
+ */
+#include "postgres.h"
+
+#include "am/am.h"
+#include "compaction/reclaim.h"
+#include "compaction/vacuum.h"
+#include "encoding/simd.h"
+#include "fmgr.h"
+#include "planner/planner.h"
+#include "storage/builder.h"
+#include "tablet/writer.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+static bool simd = true;
+
+static void
+assign_simd(bool value, void *extra)
+{
+	cs_simd_choose(value);
+}
+
+void
+_PG_init(void)
+{
+	DefineCustomBoolVariable("columnstore.simd",
+							 "Lets kernels use AVX2 where the processor has it.", NULL, &simd, true,
+							 PGC_USERSET, 0, NULL, assign_simd, NULL);
+	DefineCustomIntVariable("columnstore.tablet_rows",
+							"Sets the most rows that a new tablet holds.", NULL,
+							&cs_tablet_max_nrows, cs_tablet_max_nrows, 10, CS_TABLET_MAX_NROWS,
+							PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("columnstore.standby_delay",
+							"Sets how long replaced pages are kept for the queries of standbys.",
+							"It applies while a standby is connected or has a replication slot.",
+							&cs_standby_delay, cs_standby_delay, 0, INT_MAX / 1000, PGC_SUSET,
+							GUC_UNIT_S, NULL, NULL, NULL);
+	cs_am_init(cs_vacuum);
+	cs_planner_init();
+	MarkGUCPrefixReserved("columnstore");
+}

@@ -1,0 +1,109 @@
+/*
+ * compact.c
+ *		The steps of a compaction, in order.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/vacuum.h"
+#include "compaction/job.h"
+#include "compaction/reclaim.h"
+#include "storage/marks.h"
+#include "storage/procarray.h"
+#include "storage/xact.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+/* Tablets are moved down when more than this share of the file is free. */
+#define MAX_FREE_SHARE 0.25
+
+static void
+note_end(void *end, CsRun run)
+{
+	*(BlockNumber *) end = Max(*(BlockNumber *) end, run.first + run.npages);
+}
+
+static void
+move_blob(CsJob *job, CsBlob *blob, const CsEntry *entry, BlockNumber limit)
+{
+	BlockNumber end = 0;
+
+	cs_blob_visit(job->table->rel, blob, note_end, &end);
+	if (end > limit)
+		*blob = cs_blob_copy(job->table, blob, entry->data.id);
+}
+
+/* Copy what lies past the pages that the table needs to the lowest free ones. */
+static void
+move_tail_down(CsJob *job)
+{
+	CsTable		*table = job->table;
+	BlockNumber	 nused = cs_reclaim_sweep(table);
+	BlockNumber	 nblocks = RelationGetNumberOfBlocks(table->rel);
+	const CsList directory = table->lists[CS_LIST_DIRECTORY];
+
+	/* While old readers keep pages retired, they would keep the originals too. */
+	if (nblocks - nused <= nblocks * MAX_FREE_SHARE || table->meta.retired.nitems > 0)
+		return;
+	for (uint32 i = 0; i < directory.chain.nitems; i++)
+	{
+		const CsEntry *old = (CsEntry *) directory.items + i;
+		CsEntry new = *old;
+
+		vacuum_delay_point();
+		move_blob(job, &new.data, old, nused + nused / 16);
+		move_blob(job, &new.dead, old, nused + nused / 16);
+		if (new.data.id != old->data.id || new.dead.id != old->dead.id)
+			cs_edit_replace(&job->edit, table->rel, old, &new);
+	}
+	job->edit.moves_lists = true;
+	cs_job_switch(job);
+}
+
+static void
+run_steps(CsJob *job)
+{
+	CsTable *table = job->table;
+
+	cs_reclaim_retired(table);
+	cs_reclaim_sweep(table);
+	cs_job_fold(job);
+	cs_job_merge(job);
+	cs_marks_prune(table);
+	if (job->options->shrink)
+	{
+		move_tail_down(job);
+		cs_reclaim_truncate(table);
+	}
+	else
+		cs_reclaim_sweep(table);
+
+	/* On an idle server the horizon would never pass the last switch. */
+	if (table->meta.retired.nitems > 0)
+		GetCurrentTransactionId();
+}
+
+TransactionId
+cs_compact(Relation rel, const CsCompactOptions *options)
+{
+	TransactionId horizon = GetOldestNonRemovableTransactionId(rel);
+	CsJob job = {.table = cs_table_get(rel), .options = options, .horizon = cs_xact_widen(horizon)};
+	MemoryContext context;
+	MemoryContext caller;
+
+	cs_table_refresh(job.table, 0);
+	if (job.table->meta.magic == 0)
+		return horizon;
+	context = AllocSetContextCreate(CurrentMemoryContext, "columnstore compaction",
+									ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(context);
+	InitNonVacuumableSnapshot(job.needed, GlobalVisTestFor(rel));
+	job.values = palloc(RelationGetNumberOfAttributes(rel) * sizeof(Datum));
+	job.isnull = palloc(RelationGetNumberOfAttributes(rel) * sizeof(bool));
+	run_steps(&job);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+
+	horizon = cs_xact_narrow(job.table->meta.folded_xid.value);
+	return TransactionIdIsNormal(horizon) ? horizon : InvalidTransactionId;
+}

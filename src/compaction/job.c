@@ -1,0 +1,57 @@
+/*
+ * job.c
+ *		Write a compaction's new tablets, and switch over to them.
+ */
+#include "postgres.h"
+
+#include "commands/vacuum.h"
+#include "compaction/job.h"
+#include "compaction/reclaim.h"
+#include "storage/xact.h"
+
+#define MIN_EDIT_NBYTES (64 * 1024 * 1024)
+
+void
+cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin)
+{
+	if (job->builder == NULL)
+		job->builder = cs_builder_create(RelationGetDescr(job->table->rel));
+	if (!origin.settled)
+		origin.settled = cs_xact_state((TransactionId) origin.xid) == CS_XACT_COMMITTED;
+	cs_builder_add(job->builder, rowid, origin, job->values, job->isnull);
+	if (cs_builder_is_full(job->builder))
+		cs_job_end_tablet(job);
+}
+
+void
+cs_job_end_tablet(CsJob *job)
+{
+	CsEntry entry;
+
+	if (job->builder == NULL || cs_builder_nrows(job->builder) == 0)
+		return;
+	entry = cs_builder_store(job->builder, job->table);
+	cs_edit_add(&job->edit, &entry);
+	job->edit_nbytes += entry.data.nbytes;
+	vacuum_delay_point();
+}
+
+void
+cs_job_switch(CsJob *job)
+{
+	cs_job_end_tablet(job);
+	if (job->edit.nvanished > 0)
+		job->edit.latest_removable = cs_view_latest_removable(job->view);
+	cs_switch(job->table, &job->edit);
+	job->edit_nbytes = 0;
+	if (cs_reclaim_retired(job->table))
+		cs_reclaim_sweep(job->table);
+}
+
+bool
+cs_job_should_switch(const CsJob *job)
+{
+	uint64 directory_nbytes = job->table->meta.lists[CS_LIST_DIRECTORY].nitems * sizeof(CsEntry);
+
+	return job->edit_nbytes >= Max(MIN_EDIT_NBYTES, 64 * directory_nbytes);
+}

@@ -1,0 +1,138 @@
+/*
+ * inspect.c
+ *		The functions behind the views columnstore.tables, .tablets and .columns.
+ *
+ * They show counts, sizes and encodings, and never a value.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "funcapi.h"
+#include "functions/target.h"
+#include "miscadmin.h"
+#include "storage/census.h"
+#include "storage/insert.h"
+#include "storage/view.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+
+PG_FUNCTION_INFO_V1(columnstore_table_info);
+PG_FUNCTION_INFO_V1(columnstore_tablet_info);
+PG_FUNCTION_INFO_V1(columnstore_chunk_info);
+
+#define MAX_NFIELDS 16
+
+typedef void (*Describer)(Relation rel, ReturnSetInfo *result);
+
+static void
+put_row(ReturnSetInfo *result, Datum *values)
+{
+	bool isnull[MAX_NFIELDS] = {0};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
+}
+
+/* A table that has gone meanwhile has no rows. */
+static Datum
+describe(FunctionCallInfo fcinfo, Describer describer)
+{
+	Relation rel;
+
+	InitMaterializedSRF(fcinfo, 0);
+	cs_target_check_inspect(PG_GETARG_OID(0));
+	rel = cs_target_open(PG_GETARG_OID(0), AccessShareLock);
+	if (rel != NULL)
+	{
+		cs_insert_flush(rel);
+		describer(rel, (ReturnSetInfo *) fcinfo->resultinfo);
+		relation_close(rel, AccessShareLock);
+	}
+	return (Datum) 0;
+}
+
+static void
+describe_table(Relation rel, ReturnSetInfo *result)
+{
+	CsHeadcount count = cs_census_count(rel, SnapshotSelf);
+	CsCensus	census = cs_census_take(cs_table_get(rel));
+
+	put_row(result,
+			(Datum[]){Int64GetDatum(count.nvisible), Int64GetDatum(census.nlog_rows),
+					  Int64GetDatum(census.ndead + count.nended), Int64GetDatum(census.ntablets),
+					  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ)});
+}
+
+static void
+describe_tablets(Relation rel, ReturnSetInfo *result)
+{
+	CsView *view = cs_view_open(rel, RelationGetDescr(rel), SnapshotSelf);
+
+	for (int i = 0; i < cs_view_ntablets(view); i++)
+	{
+		const CsEntry *entry = cs_view_entry(view, i);
+		const CsMask  *visible;
+		CsTablet	  *tablet;
+		uint64		   raw_nbytes = 0;
+
+		CHECK_FOR_INTERRUPTS();
+		cs_view_visible_rows(view, i, &visible);
+		tablet = cs_tablets_open(cs_table_get(rel), entry)->tablet;
+		for (int chunk = CS_NHIDDEN_CHUNKS; chunk < cs_tablet_nchunks(tablet); chunk++)
+			raw_nbytes += cs_tablet_summary(tablet, chunk)->raw_nbytes;
+		put_row(result, (Datum[]){Int64GetDatum(entry->data.id), Int64GetDatum(entry->nrows),
+								  Int64GetDatum(entry->ndead + cs_view_nended(view)),
+								  Int64GetDatum(entry->data.nbytes + entry->dead.nbytes),
+								  Int64GetDatum(raw_nbytes)});
+	}
+	cs_view_close(view);
+}
+
+static void
+describe_chunks(Relation rel, ReturnSetInfo *result)
+{
+	CsView *view = cs_view_open(rel, RelationGetDescr(rel), SnapshotAny);
+
+	for (int i = 0; i < cs_view_ntablets(view); i++)
+	{
+		const CsEntry *entry = cs_view_entry(view, i);
+		const CsMask  *visible;
+		CsTablet	  *tablet;
+
+		CHECK_FOR_INTERRUPTS();
+		if (cs_view_visible_rows(view, i, &visible) == CS_MATCH_NONE)
+			continue;
+		tablet = cs_tablets_open(cs_table_get(rel), entry)->tablet;
+		for (int attno = 1; CS_CHUNK_OF_ATTNO(attno) < cs_tablet_nchunks(tablet); attno++)
+		{
+			const CsSummary *summary = cs_tablet_summary(tablet, CS_CHUNK_OF_ATTNO(attno));
+			char			*name = cs_tablet_encoding_name(tablet, CS_CHUNK_OF_ATTNO(attno));
+			text			*encoding = cstring_to_text(name);
+
+			put_row(result, (Datum[]){Int64GetDatum(entry->data.id), Int16GetDatum(attno),
+									  PointerGetDatum(encoding), Int64GetDatum(summary->nbytes),
+									  Int64GetDatum(summary->raw_nbytes),
+									  Int64GetDatum(summary->bloom_nbytes)});
+			pfree(encoding);
+			pfree(name);
+		}
+	}
+	cs_view_close(view);
+}
+
+Datum
+columnstore_table_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_table);
+}
+
+Datum
+columnstore_tablet_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_tablets);
+}
+
+Datum
+columnstore_chunk_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_chunks);
+}

@@ -1,0 +1,116 @@
+/*
+ * target.c
+ *		Find, open and check the tables that a function works on.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/relation.h"
+#include "am/am.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "functions/target.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+Relation
+cs_target_open(Oid relid, LOCKMODE mode)
+{
+	Relation rel = try_relation_open(relid, mode);
+
+	if (rel == NULL || (cs_am_is_columnstore(rel) && !RELATION_IS_OTHER_TEMP(rel)))
+		return rel;
+	relation_close(rel, mode);
+	return NULL;
+}
+
+List *
+cs_target_list_all(void)
+{
+	Oid			  method = get_table_am_oid("columnstore", false);
+	Relation	  classes = table_open(RelationRelationId, AccessShareLock);
+	TableScanDesc scan = table_beginscan_catalog(classes, 0, NULL);
+	List		 *relids = NIL;
+	HeapTuple	  tuple;
+
+	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+		if (((Form_pg_class) GETSTRUCT(tuple))->relam == method)
+			relids = lappend_oid(relids, ((Form_pg_class) GETSTRUCT(tuple))->oid);
+	table_endscan(scan);
+	table_close(classes, AccessShareLock);
+	return relids;
+}
+
+static const char *
+name_of(Oid relid)
+{
+	const char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	return name;
+}
+
+static bool
+is_columnstore(Oid relid, Oid method)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, relid);
+	bool answer = HeapTupleIsValid(tuple) && ((Form_pg_class) GETSTRUCT(tuple))->relam == method;
+
+	if (HeapTupleIsValid(tuple))
+		ReleaseSysCache(tuple);
+	return answer;
+}
+
+List *
+cs_target_expand(Oid relid)
+{
+	Oid		  method = get_table_am_oid("columnstore", false);
+	List	 *relids = NIL;
+	ListCell *cell;
+
+	if (is_columnstore(relid, method))
+		return list_make1_oid(relid);
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a columnstore table", name_of(relid)));
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+		if (is_columnstore(lfirst_oid(cell), method))
+			relids = lappend_oid(relids, lfirst_oid(cell));
+	return relids;
+}
+
+bool
+cs_target_may_maintain(Oid relid)
+{
+	return pg_class_ownercheck(relid, GetUserId()) ||
+		   pg_database_ownercheck(MyDatabaseId, GetUserId());
+}
+
+static void
+refuse(AclResult why, Oid relid)
+{
+	aclcheck_error(why, get_relkind_objtype(get_rel_relkind(relid)), name_of(relid));
+}
+
+void
+cs_target_check_maintain(Oid relid)
+{
+	if (!cs_target_may_maintain(relid))
+		refuse(ACLCHECK_NOT_OWNER, relid);
+}
+
+void
+cs_target_check_inspect(Oid relid)
+{
+	bool is_missing = false;
+
+	if (pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &is_missing) != ACLCHECK_OK &&
+		!is_missing && !has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
+		refuse(ACLCHECK_NO_PRIV, relid);
+}

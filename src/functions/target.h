@@ -1,0 +1,28 @@
+/*
+ * target.h
+ *		The tables that the SQL functions are given, and the caller's rights on them.
+ */
+#ifndef CS_TARGET_H
+#define CS_TARGET_H
+
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+
+/* NULL if the table is gone, is another session's temporary one, or is not a columnstore table. */
+extern Relation cs_target_open(Oid relid, LOCKMODE mode);
+
+/* The OIDs of a columnstore table, or of the columnstore partitions of a table.  Takes no lock. */
+extern List *cs_target_expand(Oid relid);
+
+/* The OIDs of all columnstore tables. */
+extern List *cs_target_list_all(void);
+
+/* As for VACUUM: the owner of the table or of the database. */
+extern bool cs_target_may_maintain(Oid relid);
+extern void cs_target_check_maintain(Oid relid);
+
+/* Anyone who may read the table, or all statistics. */
+extern void cs_target_check_inspect(Oid relid);
+
+#endif

@@ -1,0 +1,198 @@
+/*
+ * verify.c
+ *		columnstore.verify(): read all of a table, and check it against itself.
+ *
+ * Each check runs in a subtransaction, so that the damage it meets becomes a
+ * row of the result and the other checks go on.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "compaction/reclaim.h"
+#include "funcapi.h"
+#include "functions/target.h"
+#include "miscadmin.h"
+#include "storage/log.h"
+#include "storage/row.h"
+#include "storage/tablets.h"
+#include "utils/builtins.h"
+
+PG_FUNCTION_INFO_V1(columnstore_verify);
+
+/* Checks one of the items of its kind, and raises ERRCODE_DATA_CORRUPTED. */
+typedef void (*Check)(CsTable *table, uint32 itemno);
+
+static void
+check_lists(CsTable *table, uint32 itemno)
+{
+	cs_table_forget(table);
+	cs_table_refresh(table, CS_LOAD_ALL);
+}
+
+static void
+read_blob(Relation rel, const CsBlob *blob, uint64 tablet_id)
+{
+	PGAlignedBlock bytes;
+	CsBlobReader   reader;
+
+	cs_blob_open(&reader, rel, blob, tablet_id, false);
+	for (uint64 offset = 0; offset < blob->nbytes; offset += BLCKSZ)
+	{
+		CHECK_FOR_INTERRUPTS();
+		cs_blob_read(&reader, offset, Min(BLCKSZ, blob->nbytes - offset), bytes.data);
+	}
+}
+
+static void
+check_tablet(CsTable *table, uint32 itemno)
+{
+	const CsEntry *entry = (CsEntry *) table->lists[CS_LIST_DIRECTORY].items + itemno;
+	CsOpenTablet  *open;
+	uint32		   ndead = 0;
+
+	if (!cs_entry_is_tablet(entry))
+		return;
+	read_blob(table->rel, &entry->data, entry->data.id);
+	read_blob(table->rel, &entry->dead, entry->data.id);
+	open = cs_tablets_open(table, entry);
+	cs_tablet_verify(open->tablet, &open->source);
+	for (uint32 position = 0; position < entry->nrows; position++)
+	{
+		CsFetcher *fetcher = cs_fetcher_get(table, entry);
+		CsRowId	   rowid = cs_fetcher_hidden(fetcher, CS_CHUNK_ROWID, position);
+		uint64	   xid = cs_fetcher_hidden(fetcher, CS_CHUNK_XID, position);
+		uint32	   found;
+
+		if (entry->ndead > 0 && cs_masks_test(cs_tablets_dead(table, entry), position))
+			ndead++;
+		else if (cs_row_find_tablet(table, rowid, &found) != entry || found != position ||
+				 cs_log_closed_page(table, rowid) != NULL)
+			cs_source_damaged(&open->source, "A row's id leads to another place.");
+		if (rowid >= table->meta.next_rowid || xid < entry->min_xid || xid > entry->max_xid)
+			cs_source_damaged(&open->source, "A row's id or transaction is out of range.");
+	}
+	if (ndead != entry->ndead)
+		cs_source_damaged(&open->source, "Its dead rows are miscounted.");
+}
+
+/* The page after the closed ones is the open one. */
+static void
+check_log_page(CsTable *table, uint32 itemno)
+{
+	const CsList  *list = &table->lists[CS_LIST_LOG];
+	PGAlignedBlock copy;
+	CsLogPage	  *page = (CsLogPage *) copy.data;
+	CsLogEntry	   entry = itemno < list->chain.nitems ? ((CsLogEntry *) list->items)[itemno] :
+														 cs_log_tail_entry(&table->meta);
+
+	if (entry.block == CS_NO_BLOCK)
+		return;
+	cs_log_copy_page(table->rel, &entry, page);
+	for (uint32 i = 0; i < page->nrows; i++)
+		cs_log_expand(table->rel, cs_log_page_row(page, i));
+}
+
+static void
+check_marks(CsTable *table, uint32 itemno)
+{
+	CsMarkSet *set = palloc(sizeof(CsMarkSet));
+
+	for (CsRowId rowid = 0; rowid != CS_END_OF_ROWIDS; rowid = set->end_rowid)
+	{
+		CHECK_FOR_INTERRUPTS();
+		cs_marks_read_page(table, rowid, set);
+	}
+}
+
+static void
+check_space(CsTable *table, uint32 itemno)
+{
+	CsRunArray used;
+
+	cs_table_lock(table);
+	used = cs_reclaim_list_used(table, true);
+	cs_table_unlock(table);
+	pfree(used.runs);
+}
+
+static void
+report(ReturnSetInfo *result, Relation rel, const ErrorData *error)
+{
+	Datum values[] = {ObjectIdGetDatum(RelationGetRelid(rel)), CStringGetTextDatum(error->message),
+					  error->detail != NULL ? CStringGetTextDatum(error->detail) : (Datum) 0};
+	bool  isnull[] = {false, false, error->detail == NULL};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
+}
+
+static bool
+run_check(ReturnSetInfo *result, CsTable *table, Check check, uint32 itemno)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	CHECK_FOR_INTERRUPTS();
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		check(table, itemno);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	if (error == NULL)
+		return true;
+	if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+		ReThrowError(error);
+	report(result, table->rel, error);
+	return false;
+}
+
+static void
+verify_table(ReturnSetInfo *result, Relation rel)
+{
+	CsTable *table = cs_table_get(rel);
+	bool	 sound = true;
+
+	if (!run_check(result, table, check_lists, 0) || table->meta.magic == 0)
+		return;
+	for (uint32 i = 0; i < table->lists[CS_LIST_DIRECTORY].chain.nitems; i++)
+		sound &= run_check(result, table, check_tablet, i);
+	for (uint32 i = 0; i <= table->lists[CS_LIST_LOG].chain.nitems; i++)
+		sound &= run_check(result, table, check_log_page, i);
+	sound &= run_check(result, table, check_marks, 0);
+
+	/* Replay does not take the structure lock. */
+	if (sound && !RecoveryInProgress())
+		run_check(result, table, check_space, 0);
+}
+
+Datum
+columnstore_verify(PG_FUNCTION_ARGS)
+{
+	List	 *relids = cs_target_expand(PG_GETARG_OID(0));
+	ListCell *cell;
+
+	cs_target_check_inspect(PG_GETARG_OID(0));
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, relids)
+	{
+		Relation rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
+
+		if (rel == NULL)
+			continue;
+		verify_table((ReturnSetInfo *) fcinfo->resultinfo, rel);
+		relation_close(rel, NoLock);
+	}
+	return (Datum) 0;
+}
