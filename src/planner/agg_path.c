@@ -362,7 +362,9 @@ cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 	/* Outputs are matched to the input's by what they are, which two calls of random() share. */
 	if (contain_volatile_functions((Node *) target->exprs))
 		return;
-	if (root->parse->hasDistinctOn)
+	/* Without ON too there may be other columns, such as the keys of a GROUP BY. */
+	if (root->parse->hasDistinctOn ||
+		list_length(target->exprs) > list_length(root->parse->distinctClause))
 		describe_first_row(root, grouping, target);
 	add_paths(root, input, output, target, root->parse->distinctClause, NIL, grouping, &bound);
 }
