@@ -7,6 +7,21 @@ CREATE FUNCTION handler(internal) RETURNS table_am_handler
 CREATE ACCESS METHOD columnstore TYPE TABLE HANDLER handler;
 COMMENT ON ACCESS METHOD columnstore IS 'columnar tables with vectorized execution';
 
+CREATE FUNCTION configure(table_name regclass, order_by text DEFAULT NULL, bloom text DEFAULT NULL,
+						  compression text DEFAULT NULL, auto_compact boolean DEFAULT NULL)
+	RETURNS void AS 'MODULE_PATHNAME', 'columnstore_configure' LANGUAGE c;
+COMMENT ON FUNCTION configure IS 'set options of a table and its partitions';
+
+CREATE FUNCTION reset(table_name regclass,
+					  VARIADIC options text[] DEFAULT '{order_by, bloom, compression, auto_compact}')
+	RETURNS void AS 'MODULE_PATHNAME', 'columnstore_reset' LANGUAGE c;
+COMMENT ON FUNCTION reset IS 'return options of a table to its parent''s, or to the defaults';
+
+-- Options are security labels, and a restore may set one before it opens any columnstore table.
+CREATE FUNCTION load_library() RETURNS event_trigger AS 'MODULE_PATHNAME', 'columnstore_load' LANGUAGE c;
+CREATE EVENT TRIGGER columnstore_labels ON ddl_command_start WHEN TAG IN ('SECURITY LABEL')
+	EXECUTE FUNCTION load_library();
+
 CREATE PROCEDURE compact(table_name regclass DEFAULT NULL, major boolean DEFAULT false,
 						 verbose boolean DEFAULT false)
 	AS 'MODULE_PATHNAME', 'columnstore_compact' LANGUAGE c;
@@ -20,6 +35,9 @@ COMMENT ON FUNCTION verify IS 'read all of a table and return one row for each p
 CREATE FUNCTION table_info(regclass, OUT live_rows bigint, OUT log_rows bigint, OUT dead_rows bigint,
 						   OUT tablets bigint, OUT file_bytes bigint)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_table_info' LANGUAGE c STRICT ROWS 1;
+CREATE FUNCTION option_info(regclass, OUT order_by text, OUT bloom text, OUT compression text,
+							OUT auto_compact boolean)
+	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_option_info' LANGUAGE c STRICT ROWS 1;
 CREATE FUNCTION tablet_info(regclass, OUT tablet_id bigint, OUT stored_rows bigint, OUT dead_rows bigint,
 							OUT bytes bigint, OUT raw_bytes bigint)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_tablet_info' LANGUAGE c STRICT ROWS 10;
@@ -40,8 +58,9 @@ COMMENT ON VIEW tablets IS 'one row for each tablet';
 
 CREATE VIEW tables AS
 	SELECT t.table_name, i.*,
-		(SELECT round(sum(raw_bytes) / sum(bytes), 1) FROM tablet_info(t.table_name)) AS compression_ratio
-	FROM visible_tables t, table_info(t.table_name) i;
+		(SELECT round(sum(raw_bytes) / sum(bytes), 1) FROM tablet_info(t.table_name)) AS compression_ratio,
+		nullif(o.order_by, '') AS order_by, o.bloom, o.compression, o.auto_compact
+	FROM visible_tables t, table_info(t.table_name) i, option_info(t.table_name) o;
 COMMENT ON VIEW tables IS 'one row for each columnstore table';
 
 CREATE VIEW columns AS

@@ -13,6 +13,7 @@
 #include "fmgr.h"
 #include "planner/planner.h"
 #include "storage/builder.h"
+#include "storage/label.h"
 #include "tablet/writer.h"
 #include "utils/guc.h"
 
@@ -43,6 +44,7 @@ _PG_init(void)
 							"It applies while a standby is connected or has a replication slot.",
 							&cs_standby_delay, cs_standby_delay, 0, INT_MAX / 1000, PGC_SUSET,
 							GUC_UNIT_S, NULL, NULL, NULL);
+	cs_label_init();
 	cs_am_init(cs_vacuum);
 	cs_planner_init();
 	MarkGUCPrefixReserved("columnstore");

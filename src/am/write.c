@@ -8,18 +8,16 @@
 #include "access/sysattr.h"
 #include "am/callbacks.h"
 #include "am/slot.h"
-#include "catalog/pg_index.h"
 #include "catalog/pg_publication.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/insert.h"
 #include "storage/log.h"
+#include "storage/options.h"
 #include "storage/predicate.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
 #include "utils/datum.h"
-#include "utils/memutils.h"
-#include "utils/syscache.h"
 
 /* A COPY batch of this many rows is seldom the last. */
 #define FULL_BATCH_NROWS 1000
@@ -53,33 +51,6 @@ refuse_in_parallel_mode(const char *verb)
 				errmsg("cannot %s tuples during a parallel operation", verb));
 }
 
-/* The check of an exclusion constraint reads the values of other transactions' rows. */
-static bool
-has_exclusion_constraint(Relation rel)
-{
-	bool	 *answer = rel->rd_amcache;
-	bool	  found = false;
-	List	 *indexes;
-	ListCell *cell;
-
-	if (answer != NULL)
-		return *answer;
-	indexes = RelationGetIndexList(rel);
-	foreach(cell, indexes)
-	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, lfirst_oid(cell));
-
-		if (HeapTupleIsValid(tuple))
-		{
-			found |= ((Form_pg_index) GETSTRUCT(tuple))->indisexclusion;
-			ReleaseSysCache(tuple);
-		}
-	}
-	list_free(indexes);
-	rel->rd_amcache = answer = MemoryContextAlloc(CacheMemoryContext, sizeof(bool));
-	return *answer = found;
-}
-
 static CsRowId
 store_row(Relation rel, TupleTableSlot *slot, CommandId cid, int options, CsRoute route,
 		  uint32 speculative_token, TransactionId locker)
@@ -92,7 +63,8 @@ store_row(Relation rel, TupleTableSlot *slot, CommandId cid, int options, CsRout
 				errmsg("cannot insert tuples in a parallel worker"));
 	if (options & TABLE_INSERT_FROZEN)
 		origin = (CsOrigin){FrozenTransactionId, 0, true};
-	if (rel->rd_rel->relhasindex && has_exclusion_constraint(rel))
+	/* The check of an exclusion constraint reads the values of other transactions' rows. */
+	if (rel->rd_rel->relhasindex && cs_options_of(rel)->has_exclusion_constraint)
 		route = CS_ROUTE_LOG;
 	slot_getallattrs(slot);
 	rowid = cs_insert(rel, origin, slot->tts_values, slot->tts_isnull, route, speculative_token);

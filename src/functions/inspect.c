@@ -12,11 +12,13 @@
 #include "miscadmin.h"
 #include "storage/census.h"
 #include "storage/insert.h"
+#include "storage/options.h"
 #include "storage/view.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
 PG_FUNCTION_INFO_V1(columnstore_table_info);
+PG_FUNCTION_INFO_V1(columnstore_option_info);
 PG_FUNCTION_INFO_V1(columnstore_tablet_info);
 PG_FUNCTION_INFO_V1(columnstore_chunk_info);
 
@@ -60,6 +62,49 @@ describe_table(Relation rel, ReturnSetInfo *result)
 			(Datum[]){Int64GetDatum(count.nvisible), Int64GetDatum(census.nlog_rows),
 					  Int64GetDatum(census.ndead + count.nended), Int64GetDatum(census.ntablets),
 					  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ)});
+}
+
+static const char *
+column_name(Relation rel, AttrNumber attno)
+{
+	return quote_identifier(NameStr(TupleDescAttr(RelationGetDescr(rel), attno - 1)->attname));
+}
+
+/* The table's choice, then the columns that have another. */
+static Datum
+spell_choices(Relation rel, CsSetting setting)
+{
+	int			   usual = cs_options_choice(rel, 0, setting);
+	StringInfoData list;
+
+	initStringInfo(&list);
+	appendStringInfoString(&list, cs_setting_word(setting, usual));
+	for (int attno = 1; attno <= RelationGetNumberOfAttributes(rel); attno++)
+	{
+		int choice = cs_options_choice(rel, attno, setting);
+
+		if (choice != usual)
+			appendStringInfo(&list, ", %s %s", column_name(rel, attno),
+							 cs_setting_word(setting, choice));
+	}
+	return CStringGetTextDatum(list.data);
+}
+
+/* In the words that columnstore.configure() takes. */
+static void
+describe_options(Relation rel, ReturnSetInfo *result)
+{
+	CsOptions	   options = *cs_options_of(rel);
+	StringInfoData key;
+
+	initStringInfo(&key);
+	for (int i = 0; i < options.nsort_columns; i++)
+		appendStringInfo(&key, "%s%s%s", i > 0 ? ", " : "",
+						 column_name(rel, options.sort_columns[i].attno),
+						 options.sort_columns[i].descending ? " DESC" : "");
+	put_row(result, (Datum[]){CStringGetTextDatum(key.data), spell_choices(rel, CS_SETTING_BLOOM),
+							  spell_choices(rel, CS_SETTING_COMPRESSION),
+							  BoolGetDatum(options.auto_compact)});
 }
 
 static void
@@ -123,6 +168,12 @@ Datum
 columnstore_table_info(PG_FUNCTION_ARGS)
 {
 	return describe(fcinfo, describe_table);
+}
+
+Datum
+columnstore_option_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_options);
 }
 
 Datum

@@ -13,6 +13,7 @@
 #include "commands/defrem.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -67,6 +68,15 @@ is_columnstore(Oid relid, Oid method)
 	return answer;
 }
 
+void
+cs_target_check_kind(Oid relid)
+{
+	if (!is_columnstore(relid, get_table_am_oid("columnstore", false)) &&
+		get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a columnstore table", name_of(relid)));
+}
+
 List *
 cs_target_expand(Oid relid)
 {
@@ -74,11 +84,9 @@ cs_target_expand(Oid relid)
 	List	 *relids = NIL;
 	ListCell *cell;
 
+	cs_target_check_kind(relid);
 	if (is_columnstore(relid, method))
 		return list_make1_oid(relid);
-	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is not a columnstore table", name_of(relid)));
 	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
 		if (is_columnstore(lfirst_oid(cell), method))
 			relids = lappend_oid(relids, lfirst_oid(cell));
@@ -96,6 +104,23 @@ static void
 refuse(AclResult why, Oid relid)
 {
 	aclcheck_error(why, get_relkind_objtype(get_rel_relkind(relid)), name_of(relid));
+}
+
+static void
+check_owner(Oid relid)
+{
+	if (!pg_class_ownercheck(relid, GetUserId()))
+		refuse(ACLCHECK_NOT_OWNER, relid);
+}
+
+/* Checked first, so that others cannot queue for the lock, and again for what the wait changed. */
+Relation
+cs_target_open_owned(Oid relid)
+{
+	check_owner(relid);
+	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	check_owner(relid);
+	return relation_open(relid, NoLock);
 }
 
 void

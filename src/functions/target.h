@@ -12,6 +12,12 @@
 /* NULL if the table is gone, is another session's temporary one, or is not a columnstore table. */
 extern Relation cs_target_open(Oid relid, LOCKMODE mode);
 
+/* Open any table of the caller's own, locked against other changes of its options. */
+extern Relation cs_target_open_owned(Oid relid);
+
+/* It must be a columnstore table or a partitioned one. */
+extern void cs_target_check_kind(Oid relid);
+
 /* The OIDs of a columnstore table, or of the columnstore partitions of a table.  Takes no lock. */
 extern List *cs_target_expand(Oid relid);
 
