@@ -67,7 +67,6 @@ start_executor(QueryDesc *query, int eflags)
 	if (query->plannedstmt->parallelModeNeeded)
 		cs_insert_flush_all();
 	(previous_start_hook ? previous_start_hook : standard_ExecutorStart)(query, eflags);
-	cs_prefetch_note_query(query);
 }
 
 void
@@ -87,4 +86,5 @@ cs_am_init(CsVacuumFunction vacuum)
 	RegisterSubXactCallback(follow_subtransaction, NULL);
 	previous_start_hook = ExecutorStart_hook;
 	ExecutorStart_hook = start_executor;
+	cs_prefetch_init();
 }

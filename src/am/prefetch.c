@@ -1,14 +1,18 @@
 /*
  * prefetch.c
- *		Find the plan node of a bitmap scan, and turn its prefetching off.
+ *		Find the plan nodes of bitmap scans, and turn their prefetching off.
  *
  * The node takes a TID's block for a page of the file, and prefetching one that
- * lies past the last segment is an error.  No callback is given the node, so the
- * queries that have bitmap scans are remembered, and searched for it.
+ * lies past the last segment is an error.  No callback is given the node, so a
+ * query is searched once it has started: all processes of a parallel scan must
+ * agree before it runs.  A recheck of an updated row starts nodes later, so such
+ * queries are also remembered, and searched again.
  */
 #include "postgres.h"
 
+#include "am/am.h"
 #include "am/prefetch.h"
+#include "executor/executor.h"
 #include "lib/ilist.h"
 #include "nodes/nodeFuncs.h"
 
@@ -19,13 +23,39 @@ typedef struct NotedQuery
 	MemoryContextCallback on_reset;
 } NotedQuery;
 
-static dlist_head queries = DLIST_STATIC_INIT(queries);
-static bool		  scan_begun;
+static dlist_head			   queries = DLIST_STATIC_INIT(queries);
+static uint64				   nscans;
+static ExecutorStart_hook_type previous_start_hook;
 
-void
-cs_prefetch_note_scan(void)
+static void search_plan(PlanState *root);
+
+static bool
+search_node(PlanState *node, void *unused)
 {
-	scan_begun = true;
+	EPQState *recheck = IsA(node, ModifyTableState) ? &((ModifyTableState *) node)->mt_epqstate :
+						IsA(node, LockRowsState)	? &((LockRowsState *) node)->lr_epqstate :
+													  NULL;
+
+	if (IsA(node, BitmapHeapScanState) &&
+		cs_am_is_columnstore(((ScanState *) node)->ss_currentRelation))
+	{
+		((BitmapHeapScanState *) node)->prefetch_maximum = 0;
+		((CsTableScan *) ((ScanState *) node)->ss_currentScanDesc)->prefetch_is_off = true;
+	}
+	if (recheck != NULL && recheck->recheckplanstate != NULL)
+		search_plan(recheck->recheckplanstate);
+	return planstate_tree_walker(node, search_node, NULL);
+}
+
+static void
+search_plan(PlanState *root)
+{
+	ListCell *cell;
+
+	foreach(cell, root->state->es_subplanstates)
+		if (lfirst(cell) != NULL)
+			search_node(lfirst(cell), NULL);
+	search_node(root, NULL);
 }
 
 static void
@@ -34,14 +64,16 @@ forget_query(void *noted)
 	dlist_delete(&((NotedQuery *) noted)->node);
 }
 
-void
-cs_prefetch_note_query(QueryDesc *query)
+static void
+start_executor(QueryDesc *query, int eflags)
 {
+	uint64		nbefore = nscans;
 	NotedQuery *noted;
 
-	/* A query may start inside another's start, so the flag is never cleared. */
-	if (!scan_begun)
+	(previous_start_hook ? previous_start_hook : standard_ExecutorStart)(query, eflags);
+	if (nscans == nbefore)
 		return;
+	search_plan(query->planstate);
 	noted = MemoryContextAlloc(query->estate->es_query_cxt, sizeof(NotedQuery));
 	noted->root = query->planstate;
 	noted->on_reset = (MemoryContextCallback){forget_query, noted};
@@ -49,45 +81,28 @@ cs_prefetch_note_query(QueryDesc *query)
 	dlist_push_head(&queries, &noted->node);
 }
 
-static bool search_plan(PlanState *root, TableScanDesc scan);
-
-static bool
-search_node(PlanState *node, void *scan)
+void
+cs_prefetch_init(void)
 {
-	EPQState *recheck = IsA(node, ModifyTableState) ? &((ModifyTableState *) node)->mt_epqstate :
-						IsA(node, LockRowsState)	? &((LockRowsState *) node)->lr_epqstate :
-													  NULL;
-
-	if (IsA(node, BitmapHeapScanState) && ((ScanState *) node)->ss_currentScanDesc == scan)
-	{
-		((BitmapHeapScanState *) node)->prefetch_maximum = 0;
-		return true;
-	}
-	if (recheck != NULL && recheck->recheckplanstate != NULL &&
-		search_plan(recheck->recheckplanstate, scan))
-		return true;
-	return planstate_tree_walker(node, search_node, scan);
-}
-
-static bool
-search_plan(PlanState *root, TableScanDesc scan)
-{
-	ListCell *cell;
-
-	foreach(cell, root->state->es_subplanstates)
-		if (lfirst(cell) != NULL && search_node(lfirst(cell), scan))
-			return true;
-	return search_node(root, scan);
+	previous_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
 }
 
 void
-cs_prefetch_disable(TableScanDesc scan)
+cs_prefetch_note_scan(void)
+{
+	nscans++;
+}
+
+void
+cs_prefetch_disable(CsTableScan *scan)
 {
 	dlist_iter iterator;
 
 	dlist_foreach(iterator, &queries)
 	{
-		if (search_plan(dlist_container(NotedQuery, node, iterator.cur)->root, scan))
+		if (scan->prefetch_is_off)
 			return;
+		search_plan(dlist_container(NotedQuery, node, iterator.cur)->root);
 	}
 }

@@ -30,9 +30,7 @@ next_bitmap_block(TableScanDesc base, TBMIterateResult *block)
 {
 	CsTableScan *scan = (CsTableScan *) base;
 
-	if (!scan->prefetch_is_off)
-		cs_prefetch_disable(base);
-	scan->prefetch_is_off = true;
+	cs_prefetch_disable(scan);
 	scan->block = block->blockno;
 	scan->nprobed = 0;
 	return true;

@@ -48,6 +48,7 @@ clear(TupleTableSlot *base)
 		slot->decoded = next;
 	}
 	cs_row_release(&slot->row);
+	slot->row.entry = NULL;
 	slot->rel = NULL;
 	slot->locker = InvalidTransactionId;
 	TTSOpsVirtual.clear(base);
