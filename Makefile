@@ -13,6 +13,8 @@ REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=columnstore --encoding=UTF8 --no-locale
 ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
 ISOLATION_OPTS = --load-extension=columnstore --encoding=UTF8 --no-locale --inputdir=test --outputdir=.
+# Only the tests themselves compact.
+installcheck: export PGOPTIONS += -c columnstore.autocompact=off
 
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "am/am.h"
+#include "background/wake.h"
 #include "compaction/reclaim.h"
 #include "compaction/vacuum.h"
 #include "encoding/simd.h"
@@ -44,6 +45,10 @@ _PG_init(void)
 							"It applies while a standby is connected or has a replication slot.",
 							&cs_standby_delay, cs_standby_delay, 0, INT_MAX / 1000, PGC_SUSET,
 							GUC_UNIT_S, NULL, NULL, NULL);
+	DefineCustomBoolVariable("columnstore.autocompact",
+							 "Has background workers compact the tables that are written to.", NULL,
+							 &cs_autocompact, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	cs_wake_init();
 	cs_label_init();
 	cs_am_init(cs_vacuum);
 	cs_planner_init();

@@ -5,11 +5,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "commands/vacuum.h"
 #include "compaction/job.h"
 #include "compaction/reclaim.h"
 #include "storage/marks.h"
 #include "storage/procarray.h"
+#include "storage/status.h"
 #include "storage/xact.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -50,7 +50,7 @@ move_tail_down(CsJob *job)
 		const CsEntry *old = (CsEntry *) directory.items + i;
 		CsEntry new = *old;
 
-		vacuum_delay_point();
+		cs_progress_check();
 		move_blob(job, &new.data, old, nused + nused / 16);
 		move_blob(job, &new.dead, old, nused + nused / 16);
 		if (new.data.id != old->data.id || new.dead.id != old->dead.id)
@@ -65,18 +65,24 @@ run_steps(CsJob *job)
 {
 	CsTable *table = job->table;
 
+	cs_progress_phase(CS_PHASE_SWEEP);
 	cs_reclaim_retired(table);
 	cs_reclaim_sweep(table);
+	cs_progress_phase(CS_PHASE_FOLD);
 	cs_job_fold(job);
+	cs_progress_phase(CS_PHASE_MERGE);
 	cs_job_merge(job);
 	cs_marks_prune(table);
-	if (job->options->shrink)
+	job->is_unfinished |= !job->options->shrink;
+	if (!job->is_unfinished)
 	{
+		cs_progress_phase(CS_PHASE_SHRINK);
 		move_tail_down(job);
-		cs_reclaim_truncate(table);
+		job->is_unfinished = !cs_reclaim_truncate(table);
 	}
 	else
 		cs_reclaim_sweep(table);
+	cs_status_succeed(table, !job->is_unfinished, cs_progress_nwritten_rows());
 
 	/* On an idle server the horizon would never pass the last switch. */
 	if (table->meta.retired.nitems > 0)

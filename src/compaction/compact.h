@@ -16,7 +16,9 @@ typedef struct CsCompactOptions
 
 /*
  * The caller holds ShareUpdateExclusiveLock, in a transaction that has done
- * nothing else.  Returns the oldest xid that the table still needs looked up,
+ * nothing else, and has called cs_progress_begin().
+ *
+ * Returns the oldest xid that the table still needs looked up,
  * or InvalidTransactionId if that is not known to have advanced.
  */
 extern TransactionId cs_compact(Relation rel, const CsCompactOptions *options);

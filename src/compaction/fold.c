@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "commands/vacuum.h"
 #include "compaction/job.h"
 #include "storage/xact.h"
 #include "utils/memutils.h"
@@ -90,11 +89,11 @@ cs_job_fold(CsJob *job)
 	job->view = cs_view_open_sealed(job->table->rel, &job->needed);
 	for (int tabletno = 0; tabletno < cs_view_ntablets(job->view); tabletno++)
 	{
-		vacuum_delay_point();
+		cs_progress_check();
 		fold_tablet(job, tabletno);
 	}
 	for (; pieceno < cs_view_nlog_pieces(job->view) && move_log_piece(job, pieceno); pieceno++)
-		vacuum_delay_point();
+		cs_progress_check();
 	if (pieceno == cs_view_nlog_pieces(job->view))
 		job->edit.folded_xid = job->horizon;
 	ereport(job->options->elevel,

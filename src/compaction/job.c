@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "commands/vacuum.h"
 #include "compaction/job.h"
 #include "compaction/reclaim.h"
 #include "storage/xact.h"
@@ -33,7 +32,8 @@ cs_job_end_tablet(CsJob *job)
 	entry = cs_builder_store(job->builder, job->table);
 	cs_edit_add(&job->edit, &entry);
 	job->edit_nbytes += entry.data.nbytes;
-	vacuum_delay_point();
+	cs_progress_wrote(entry.nrows, entry.data.nbytes);
+	cs_progress_check();
 }
 
 void

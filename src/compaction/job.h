@@ -6,6 +6,7 @@
 #define CS_JOB_H
 
 #include "compaction/compact.h"
+#include "compaction/progress.h"
 #include "compaction/switch.h"
 #include "storage/builder.h"
 #include "storage/view.h"
@@ -18,8 +19,9 @@ typedef struct CsJob
 	SnapshotData			needed; /* sees the rows that anyone may need */
 	CsView				   *view;	/* of the current step */
 	CsEdit					edit;
-	uint64					edit_nbytes; /* of the tablets written for the edit */
-	CsBuilder			   *builder;	 /* or NULL until it is needed */
+	uint64					edit_nbytes;   /* of the tablets written for the edit */
+	bool					is_unfinished; /* something was put off that the lists do not show */
+	CsBuilder			   *builder;	   /* or NULL until it is needed */
 	Datum				   *values;
 	bool				   *isnull;
 } CsJob;

@@ -10,7 +10,6 @@
 
 #include <float.h>
 
-#include "commands/vacuum.h"
 #include "compaction/job.h"
 #include "storage/row.h"
 
@@ -93,7 +92,7 @@ copy_tablet(CsJob *job, int tabletno)
 		CsRow row = {.entry = entry, .position = position};
 
 		if (position % CS_VECTOR_NROWS == 0)
-			vacuum_delay_point();
+			cs_progress_check();
 		if (match == CS_MATCH_MAYBE && !cs_masks_test(needed, position))
 			continue;
 		row.rowid = cs_tablets_rowid(table, entry, position);
@@ -130,6 +129,11 @@ cs_job_merge(CsJob *job)
 		nrewritten += end - first;
 		if (cs_job_should_switch(job))
 			cs_job_switch(job);
+		if (end < nchosen && cs_progress_should_pause())
+		{
+			job->is_unfinished = true;
+			break;
+		}
 	}
 	if (job->edit.removed_ids != NIL)
 		cs_job_switch(job);

@@ -228,7 +228,7 @@ cs_reclaim_sweep(CsTable *table)
 	return sweep(table, false, &end);
 }
 
-void
+bool
 cs_reclaim_truncate(CsTable *table)
 {
 	BlockNumber nblocks = RelationGetNumberOfBlocks(table->rel);
@@ -236,9 +236,12 @@ cs_reclaim_truncate(CsTable *table)
 
 	/* The lock disturbs standbys, so a short tail is left for new rows. */
 	sweep(table, false, &end);
-	if (end >= nblocks - nblocks / 16 || !ConditionalLockRelation(table->rel, AccessExclusiveLock))
-		return;
+	if (end >= nblocks - nblocks / 16)
+		return true;
+	if (!ConditionalLockRelation(table->rel, AccessExclusiveLock))
+		return false;
 	sweep(table, true, &end);
 	RelationTruncate(table->rel, end);
 	UnlockRelation(table->rel, AccessExclusiveLock);
+	return true;
 }

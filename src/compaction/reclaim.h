@@ -16,8 +16,8 @@ extern bool cs_reclaim_retired(CsTable *table);
 /* Put every page that nothing points to on the free list.  Returns the number of the others. */
 extern BlockNumber cs_reclaim_sweep(CsTable *table);
 
-/* Sweep, and cut the free tail off the file if nobody else is using the table. */
-extern void cs_reclaim_truncate(CsTable *table);
+/* Sweep, and cut the free tail off the file.  False if others' use of the table prevents that. */
+extern bool cs_reclaim_truncate(CsTable *table);
 
 /* The runs that something points to, by ascending block, checked for overlaps.  Needs the structure lock. */
 extern CsRunArray cs_reclaim_list_used(CsTable *table, bool with_free_list);

@@ -10,6 +10,7 @@
 #include "access/multixact.h"
 #include "commands/progress.h"
 #include "compaction/compact.h"
+#include "compaction/progress.h"
 #include "compaction/vacuum.h"
 #include "pgstat.h"
 #include "storage/census.h"
@@ -74,9 +75,9 @@ cs_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 	Relation		*indexes;
 	int				 nindexes;
 
-	pgstat_progress_start_command(PROGRESS_COMMAND_VACUUM, RelationGetRelid(rel));
-	pgstat_progress_update_param(PROGRESS_VACUUM_PHASE, PROGRESS_VACUUM_PHASE_VACUUM_HEAP);
+	cs_progress_begin(rel, false);
 	oldest_xid = cs_compact(rel, &options);
+	cs_progress_phase(CS_PHASE_NONE);
 	table = cs_table_get(rel);
 	count = cs_census_count(rel, SnapshotSelf);
 
@@ -102,5 +103,5 @@ cs_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 						nindexes > 0, oldest_xid, oldest_multixact, NULL, NULL, false);
 	pgstat_report_vacuum(RelationGetRelid(rel), rel->rd_rel->relisshared,
 						 (PgStat_Counter) count.nvisible, (PgStat_Counter) count.nended);
-	pgstat_progress_end_command();
+	cs_progress_end();
 }

@@ -9,6 +9,7 @@
 
 #include "access/relation.h"
 #include "compaction/compact.h"
+#include "compaction/progress.h"
 #include "executor/spi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
@@ -26,7 +27,9 @@ compact_table(Oid relid, const CsCompactOptions *options, bool was_named)
 	rel = cs_target_open(relid, ShareUpdateExclusiveLock);
 	if (rel == NULL)
 		return;
+	cs_progress_begin(rel, false);
 	cs_compact(rel, options);
+	cs_progress_end();
 	relation_close(rel, NoLock);
 }
 

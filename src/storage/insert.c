@@ -15,6 +15,7 @@
 #include "access/detoast.h"
 #include "access/xact.h"
 #include "compat.h"
+#include "storage/changed.h"
 #include "storage/insert.h"
 #include "storage/log.h"
 #include "storage/predicate.h"
@@ -263,6 +264,7 @@ cs_insert(Relation rel, CsOrigin origin, const Datum *values, const bool *isnull
 	MemoryContext caller;
 	CsRowId		  rowid;
 
+	cs_changed_note(rel);
 	if (row_context == NULL)
 		row_context =
 			AllocSetContextCreate(TopMemoryContext, "columnstore insert", ALLOCSET_DEFAULT_SIZES);

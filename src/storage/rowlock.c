@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/changed.h"
 #include "storage/predicate.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
@@ -209,6 +210,7 @@ cs_rowlock_claim(CsTable *table, CsRow *row, CsClaim *claim, TM_FailureData *fai
 
 	if (!may_be_claimed(table, row, claim->mark.cid))
 		return TM_Invisible;
+	cs_changed_note(table->rel);
 	passes_crosscheck = claim->crosscheck == InvalidSnapshot ||
 						cs_row_is_visible(table, row, claim->crosscheck, NULL);
 	cs_rowid_to_tid(row->rowid, &tid);

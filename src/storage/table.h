@@ -82,6 +82,9 @@ typedef struct CsTable
 	CsMeta		meta; /* as last read; all zero for an empty file */
 	CsList		lists[CS_NLISTS];
 
+	/* Kept by changed.c: the last of its lists to name the table. */
+	uint64 changed_serial;
+
 	/* Kept by directory.c: the greatest id up to each place of the directory's order. */
 	CsRowId *reach;
 	CsChain	 reach_chain;

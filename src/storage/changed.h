@@ -1,0 +1,17 @@
+/*
+ * changed.h
+ *		The tables that the current transaction has given compaction work to do.
+ */
+#ifndef CS_CHANGED_H
+#define CS_CHANGED_H
+
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
+
+/* Cheap enough to call for each row.  Temporary tables are ignored. */
+extern void cs_changed_note(Relation rel);
+
+/* Their OIDs, in TopTransactionContext.  Starts a new list, and so is called as a transaction ends. */
+extern List *cs_changed_take(void);
+
+#endif
