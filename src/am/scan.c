@@ -79,11 +79,13 @@ begin_scan(Relation rel, Snapshot snapshot, int nkeys, struct ScanKeyData *keys,
 		PredicateLockRelation(rel, snapshot);
 	if (flags & SO_TYPE_BITMAPSCAN)
 		cs_prefetch_note_scan();
-	if (flags & (SO_TYPE_SEQSCAN | SO_TYPE_ANALYZE))
+	if (flags & SO_TYPE_SEQSCAN)
 		open_view(scan);
 	if (flags & SO_TYPE_ANALYZE)
 	{
+		/* ANALYZE has measured the file already, and opening the view may write to it. */
 		scan->nblocks = RelationGetNumberOfBlocks(rel);
+		open_view(scan);
 		for (int part = 0; part < scan->nparts; part++)
 			scan->nrows += stored_nrows(scan, part);
 	}

@@ -24,7 +24,8 @@ typedef struct Decoded
 typedef struct RowSlot
 {
 	VirtualTupleTableSlot base;
-	Relation			  rel; /* or NULL if the values are not those of a stored row */
+	Relation			  rel;		   /* or NULL if the values are not those of a stored row */
+	Relation			  scanned_rel; /* of the last row that was fetched */
 	CsRow				  row;
 	TransactionId		  locker;
 	Decoded				 *decoded;
@@ -125,6 +126,25 @@ latest_mark(CsTable *table, const RowSlot *slot)
 	return latest;
 }
 
+/* An index scan that reorders its rows hands them back as bare values with a TID. */
+static bool
+find_again(RowSlot *slot)
+{
+	TupleTableSlot *base = &slot->base.base;
+	CsTable		   *table;
+	CsRow			row;
+
+	if (slot->scanned_rel == NULL || !ItemPointerIsValid(&base->tts_tid))
+		return false;
+	table = cs_table_get(slot->scanned_rel);
+	if (!cs_row_find(table, cs_rowid_from_tid(&base->tts_tid), &row))
+		return false;
+	slot->rel = slot->scanned_rel;
+	slot->row = (CsRow){.rowid = row.rowid, .origin = cs_row_origin(table, &row)};
+	cs_row_release(&row);
+	return true;
+}
+
 static Datum
 getsysattr(TupleTableSlot *base, int attnum, bool *isnull)
 {
@@ -132,7 +152,7 @@ getsysattr(TupleTableSlot *base, int attnum, bool *isnull)
 	CsTable *table;
 	CsMark	 mark;
 
-	if (slot->rel == NULL)
+	if (slot->rel == NULL && !find_again(slot))
 		return TTSOpsVirtual.getsysattr(base, attnum, isnull);
 	table = cs_table_get(slot->rel);
 	*isnull = false;
@@ -225,7 +245,7 @@ cs_slot_store(TupleTableSlot *base, Relation rel, CsRow *row)
 	ExecClearTuple(base);
 	if (base->tts_ops == &cs_slot_ops)
 	{
-		((RowSlot *) base)->rel = rel;
+		((RowSlot *) base)->rel = ((RowSlot *) base)->scanned_rel = rel;
 		((RowSlot *) base)->row = *row;
 		base->tts_flags &= ~TTS_FLAG_EMPTY;
 	}

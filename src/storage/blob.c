@@ -261,11 +261,10 @@ cs_blob_read(CsBlobReader *reader, uint64 offset, Size nbytes, void *destination
 	Assert(offset + nbytes <= reader->blob.nbytes);
 	for (; nbytes > 0; pageno++, start = 0)
 	{
-		Size			count = Min(nbytes, PAGE_NBYTES - start);
-		BlockNumber		block = block_of(reader, pageno);
-		Buffer			buffer = reader->hints != NULL ?
-									 cs_page_pin(reader->rel, block, &reader->hints[pageno]) :
-									 ReadBuffer(reader->rel, block);
+		Size		count = Min(nbytes, PAGE_NBYTES - start);
+		BlockNumber block = block_of(reader, pageno);
+		Buffer		buffer =
+			cs_page_pin(reader->rel, block, reader->hints != NULL ? &reader->hints[pageno] : NULL);
 		const BlobPage *page = (BlobPage *) BufferGetPage(buffer);
 
 		/* Copying first brings the bytes into the processor's cache faster than hashing would. */

@@ -138,7 +138,7 @@ find_page(CsTable *table, CsRowId rowid, int lock_mode)
 			bool			sound;
 
 			block = ((CsMarkEntry *) list->items)[list->order[place - 1]].block;
-			buffer = ReadBuffer(table->rel, block);
+			buffer = cs_page_pin(table->rel, block, NULL);
 			LockBuffer(buffer, lock_mode);
 			page = page_of(buffer);
 			sound = cs_page_is_sound(buffer, CS_PAGE_MARKS) && page->nmarks <= CS_PAGE_NMARKS;

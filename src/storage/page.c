@@ -65,23 +65,36 @@ cs_page_damaged(Relation rel, BlockNumber block, CsPageKind kind)
 	cs_table_damaged(rel, psprintf("Block %u is not a valid %s.", block, names[kind]));
 }
 
+/* The size that was seen last saves a system call. */
+static Buffer
+read_block(Relation rel, BlockNumber block)
+{
+	BlockNumber nseen = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+	if ((nseen == InvalidBlockNumber || block >= nseen) && block >= RelationGetNumberOfBlocks(rel))
+		cs_table_damaged(rel, psprintf("Block %u lies past the end of the file.", block));
+	return ReadBuffer(rel, block);
+}
+
 Buffer
 cs_page_pin(Relation rel, BlockNumber block, Buffer *hint)
 {
+	if (hint == NULL)
+		return read_block(rel, block);
 	if (*hint != InvalidBuffer && ReadRecentBuffer(rel->rd_node, MAIN_FORKNUM, block, *hint))
 	{
 		pgstat_count_buffer_read(rel);
 		pgstat_count_buffer_hit(rel);
 	}
 	else
-		*hint = ReadBuffer(rel, block);
+		*hint = read_block(rel, block);
 	return *hint;
 }
 
 Buffer
 cs_page_read(Relation rel, BlockNumber block, CsPageKind kind, int lock_mode)
 {
-	Buffer buffer = ReadBuffer(rel, block);
+	Buffer buffer = read_block(rel, block);
 
 	LockBuffer(buffer, lock_mode);
 	if (!cs_page_is_sound(buffer, kind))

@@ -57,7 +57,7 @@ cs_checksum_salt(uint64 place)
 	return ((place + 1) * UINT64CONST(0x9E3779B97F4A7C15)) >> 32;
 }
 
-/* Pin a page.  *hint remembers its buffer, and starts as InvalidBuffer. */
+/* Pin a page.  If given, *hint remembers its buffer, and starts as InvalidBuffer. */
 extern Buffer cs_page_pin(Relation rel, BlockNumber block, Buffer *hint);
 
 /* Pin and lock a page, and raise an error unless it is sound and of this kind. */

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
+#include "access/xlog.h"
 #include "storage/insert.h"
 #include "storage/log.h"
 #include "storage/predicate.h"
@@ -44,6 +46,7 @@ bool
 cs_row_find(CsTable *table, CsRowId rowid, CsRow *row)
 {
 	const CsEntry *reservation;
+	CsXactState	   state;
 
 	*row = (CsRow){.rowid = rowid};
 	if (find_stored(table, row))
@@ -51,9 +54,11 @@ cs_row_find(CsTable *table, CsRowId rowid, CsRow *row)
 	reservation = cs_directory_reservation(table, rowid);
 	if (reservation == NULL || reservation->min_xid < table->meta.folded_xid.value)
 		return false;
-	if (cs_xact_state((TransactionId) reservation->min_xid) == CS_XACT_RUNNING)
+	state = cs_xact_state((TransactionId) reservation->min_xid);
+	if (state == CS_XACT_RUNNING || (state == CS_XACT_OURS && IsParallelWorker()))
 	{
-		row->origin.xid = reservation->min_xid;
+		/* What a worker's leader still buffers is newer than their snapshot. */
+		row->origin = (CsOrigin){reservation->min_xid, InvalidCommandId};
 		return true;
 	}
 
@@ -99,6 +104,15 @@ cs_row_ending(CsTable *table, CsRowId rowid, CsMark *ending)
 	return read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending);
 }
 
+/* An index drops a dead row's entry outside WAL, so a crash must not undo the commit. */
+static bool
+is_ended_for_good(CsTable *table, TransactionId xid)
+{
+	return cs_xact_state(xid) == CS_XACT_COMMITTED &&
+		   GlobalVisTestIsRemovableXid(GlobalVisTestFor(table->rel), xid) &&
+		   !(RelationIsPermanent(table->rel) && XLogNeedsFlush(TransactionIdGetCommitLSN(xid)));
+}
+
 bool
 cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
 {
@@ -125,8 +139,7 @@ cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
 		return true;
 	ended = read_ending(table, row->rowid, &ending) && cs_viewer_sees_ending(&viewer, &ending);
 	if (ended && dead != NULL)
-		*dead = cs_xact_state(ending.xid) == CS_XACT_COMMITTED &&
-				GlobalVisTestIsRemovableXid(GlobalVisTestFor(table->rel), ending.xid);
+		*dead = is_ended_for_good(table, ending.xid);
 	if (!ended && viewer.serializable)
 	{
 		ItemPointerData tid;
