@@ -164,7 +164,9 @@ extract_granule(CsCall *call, const CsVector *times, bool only_if_slow)
 	int	  unit = granule ? ((TimeState *) call->state)->unit : -1;
 
 	if (unit == DTK_SECOND || unit == DTK_MILLISEC ||
-		(unit == DTK_MINUTE && granule == USECS_PER_MINUTE && only_if_slow))
+		(unit == DTK_MINUTE && granule == USECS_PER_MINUTE && only_if_slow &&
+		 (call->argtypes[1] != TIMESTAMPTZOID ||
+		  ((TimeState *) call->state)->zone.alignment == USECS_PER_HOUR)))
 		return 0;
 	return granule;
 }
@@ -185,7 +187,9 @@ extract_field(CsCall *call, CsArguments *args, CsVector *result)
 	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
 	const int64 *lanes = CS_LANES(&times);
 
-	if (state == NULL || alignment < USECS_PER_MINUTE || times.max > PG_INT64_MAX + UNIX_EPOCH)
+	if (state == NULL ||
+		alignment < (state->unit == DTK_MINUTE ? USECS_PER_HOUR : USECS_PER_MINUTE) ||
+		times.max > PG_INT64_MAX + UNIX_EPOCH)
 		return false;
 	*result = (CsVector){.form = CS_FORM_DECIMAL,
 						 .values = (Datum *) out,

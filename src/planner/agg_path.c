@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
 #include "exec/aggregate.h"
 #include "exec/groups.h"
@@ -170,6 +172,30 @@ keys_of_set(const Grouping *grouping, List *refs, bool all)
 	return set;
 }
 
+/*
+ * PostgreSQL takes an expression to have as many values as its columns.  People group by
+ * one, such as a timestamp's month, because it has far fewer.
+ */
+static double
+estimate_groups(PlannerInfo *root, List *keys, double nrows)
+{
+	double	  product = 1;
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		double nvalues = estimate_num_groups(root, list_make1(lfirst(cell)), nrows, NULL, NULL);
+		VariableStatData variable;
+
+		examine_variable(root, lfirst(cell), 0, &variable);
+		if (!IsA(variable.var, Var) && !HeapTupleIsValid(variable.statsTuple))
+			nvalues = Min(nvalues, Max(sqrt(nvalues), DEFAULT_NUM_DISTINCT));
+		ReleaseVariableStats(variable);
+		product *= nvalues;
+	}
+	return clamp_row_est(Min(product, estimate_num_groups(root, keys, nrows, NULL, NULL)));
+}
+
 /* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
 static bool
 describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
@@ -192,9 +218,8 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 			return false;
 		add_key(grouping, key, clause->eqop, clause->tleSortGroupRef);
 	}
-	grouping->ngroups = estimate_num_groups(
-		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows, NULL,
-		NULL);
+	grouping->ngroups = estimate_groups(
+		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows);
 	if (grouping->firsts == NIL)
 		collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
 	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS ||

@@ -1,0 +1,34 @@
+-- Aggregates, grouping and grouping sets.
+\getenv srcdir PG_ABS_SRCDIR
+\i :srcdir/sql/include/query.sql
+
+SET max_parallel_workers_per_gather = 0;
+
+-- Footers answer for tablets whose rows all count.
+SELECT pg_temp.explain($$SELECT count(*), min(ts), sum(price) FROM t$$);
+SELECT pg_temp.explain($$SELECT tag, count(*) FROM t GROUP BY 1 HAVING count(*) > 1 ORDER BY 2 DESC LIMIT 2$$);
+
+SELECT pg_temp.compare($$SELECT count(*), count(tag), sum(kind), avg(visitor), sum(price), min(page), max(load), stddev(price) FROM t$$);
+SELECT pg_temp.compare($$SELECT count(*), sum(price), max(tag) FROM t WHERE id < 0$$);
+SELECT pg_temp.compare($$SELECT kind, tag, avg(price), var_pop(id), sum(load), bool_and(id > 9), bit_or(id) FROM t GROUP BY 1, 2$$);
+SELECT pg_temp.compare($$SELECT date_trunc('day', ts), count(*) FILTER (WHERE tag = 'red'), sum(CASE WHEN kind > 2 THEN price END) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT visitor, count(*), max(ts) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT page, count(*), avg(price), min(tag) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT page, visitor, price, load, count(*) FROM t GROUP BY 1, 2, 3, 4 HAVING count(*) > 0$$);
+SELECT pg_temp.compare($$SELECT page, sum(price) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5$$);
+SELECT pg_temp.compare($$SELECT n, count(*) FROM (SELECT count(*) n FROM t GROUP BY visitor, kind) s GROUP BY 1$$);
+
+SELECT pg_temp.compare($$SELECT kind, tag, grouping(kind, tag), count(*), sum(price), min(page) FROM t GROUP BY CUBE (kind, tag)$$);
+SELECT pg_temp.compare($$SELECT tag, page, visitor, count(*) FROM t GROUP BY ROLLUP (tag, page, visitor)$$);
+SELECT pg_temp.compare($$SELECT kind, tag, count(DISTINCT visitor), avg(interval '1 s' * id) FROM t GROUP BY GROUPING SETS (kind, tag, ())$$);
+
+SELECT pg_temp.compare($$SELECT kind, percentile_cont(0.3) WITHIN GROUP (ORDER BY load), mode() WITHIN GROUP (ORDER BY visitor) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT tag, percentile_disc('{{0, 0.5}, {NULL, 1}}'::float8[]) WITHIN GROUP (ORDER BY ts DESC) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT percentile_cont('{0.1, 0.999}'::float8[]) WITHIN GROUP (ORDER BY load), percentile_cont('{}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t$$);
+SELECT percentile_cont('{0.5, 2}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t;
+
+-- Past the budget, groups go to files.
+SET columnstore.memory_budget = '1MB';
+SELECT pg_temp.explain($$SELECT page, visitor FROM t GROUP BY 1, 2 HAVING count(*) > 5$$);
+
+CALL pg_temp.clean_up();
