@@ -13,6 +13,7 @@
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/builder.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
 #include "utils/snapmgr.h"
@@ -214,7 +215,7 @@ copy_for_cluster(Relation old_rel, Relation new_rel, Relation index, bool use_so
 	Rewrite			rewrite = {.old_rel = old_rel,
 							   .new_rel = new_rel,
 							   .horizon = horizon,
-							   .builder = cs_builder_create(RelationGetDescr(new_rel))};
+							   .builder = cs_builder_create(new_rel)};
 	TupleTableSlot *slot = table_slot_create(old_rel, NULL);
 
 	list_successors(&rewrite);

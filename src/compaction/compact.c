@@ -94,21 +94,20 @@ cs_compact(Relation rel, const CsCompactOptions *options)
 {
 	TransactionId horizon = GetOldestNonRemovableTransactionId(rel);
 	CsJob job = {.table = cs_table_get(rel), .options = options, .horizon = cs_xact_widen(horizon)};
-	MemoryContext context;
 	MemoryContext caller;
 
 	cs_table_refresh(job.table, 0);
 	if (job.table->meta.magic == 0)
 		return horizon;
-	context = AllocSetContextCreate(CurrentMemoryContext, "columnstore compaction",
-									ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(context);
+	job.context = AllocSetContextCreate(CurrentMemoryContext, "columnstore compaction",
+										ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(job.context);
 	InitNonVacuumableSnapshot(job.needed, GlobalVisTestFor(rel));
 	job.values = palloc(RelationGetNumberOfAttributes(rel) * sizeof(Datum));
 	job.isnull = palloc(RelationGetNumberOfAttributes(rel) * sizeof(bool));
 	run_steps(&job);
 	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(context);
+	MemoryContextDelete(job.context);
 
 	horizon = cs_xact_narrow(job.table->meta.folded_xid.value);
 	return TransactionIdIsNormal(horizon) ? horizon : InvalidTransactionId;

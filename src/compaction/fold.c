@@ -70,7 +70,8 @@ move_log_piece(CsJob *job, uint32 pieceno)
 		const CsLogRow *row = cs_log_expand(rel, rows[i]);
 
 		cs_logrow_deform(row, descriptor, 0, descriptor->natts, job->values, job->isnull);
-		cs_job_add_row(job, rowids[i], (CsOrigin){cs_xact_widen(rows[i]->xid), rows[i]->cid});
+		if (cs_job_add_row(job, rowids[i], (CsOrigin){cs_xact_widen(rows[i]->xid), rows[i]->cid}))
+			cs_job_end_tablet(job);
 		if (row != rows[i])
 			pfree(unconstify(CsLogRow *, row));
 	}

@@ -10,30 +10,50 @@
 
 #define MIN_EDIT_NBYTES (64 * 1024 * 1024)
 
-void
-cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin)
+CsBuilder *
+cs_job_builder(CsJob *job)
 {
 	if (job->builder == NULL)
-		job->builder = cs_builder_create(RelationGetDescr(job->table->rel));
+	{
+		MemoryContext caller = MemoryContextSwitchTo(job->context);
+
+		job->builder = cs_builder_create(job->table->rel);
+		MemoryContextSwitchTo(caller);
+	}
+	return job->builder;
+}
+
+bool
+cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin)
+{
 	if (!origin.settled)
 		origin.settled = cs_xact_state((TransactionId) origin.xid) == CS_XACT_COMMITTED;
-	cs_builder_add(job->builder, rowid, origin, job->values, job->isnull);
-	if (cs_builder_is_full(job->builder))
-		cs_job_end_tablet(job);
+	cs_builder_add(cs_job_builder(job), rowid, origin, job->values, job->isnull);
+	return cs_builder_is_full(job->builder);
+}
+
+void
+cs_job_add_entry(CsJob *job, const CsEntry *entry)
+{
+	MemoryContext caller = MemoryContextSwitchTo(job->context);
+
+	cs_edit_add(&job->edit, entry);
+	MemoryContextSwitchTo(caller);
+	job->edit_nbytes += entry->data.nbytes;
+	cs_progress_wrote(cs_entry_is_tablet(entry) ? entry->nrows : 0, entry->data.nbytes);
+	cs_progress_check();
 }
 
 void
 cs_job_end_tablet(CsJob *job)
 {
-	CsEntry entry;
+	CsBuilt built;
 
 	if (job->builder == NULL || cs_builder_nrows(job->builder) == 0)
 		return;
-	entry = cs_builder_store(job->builder, job->table);
-	cs_edit_add(&job->edit, &entry);
-	job->edit_nbytes += entry.data.nbytes;
-	cs_progress_wrote(entry.nrows, entry.data.nbytes);
-	cs_progress_check();
+	built = cs_builder_store(job->builder, job->table);
+	for (int i = 0; i < built.nentries; i++)
+		cs_job_add_entry(job, &built.entries[i]);
 }
 
 void

@@ -15,19 +15,26 @@ typedef struct CsJob
 {
 	CsTable				   *table;
 	const CsCompactOptions *options;
+	MemoryContext			context;
 	uint64					horizon;
 	SnapshotData			needed; /* sees the rows that anyone may need */
 	CsView				   *view;	/* of the current step */
 	CsEdit					edit;
 	uint64					edit_nbytes;   /* of the tablets written for the edit */
 	bool					is_unfinished; /* something was put off that the lists do not show */
+	bool					has_more_runs; /* than one pass could merge */
 	CsBuilder			   *builder;	   /* or NULL until it is needed */
 	Datum				   *values;
 	bool				   *isnull;
 } CsJob;
 
-/* Add the row in job->values to the tablet being built, and store that if it is full. */
-extern void cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin);
+extern CsBuilder *cs_job_builder(CsJob *job);
+
+/* Add the row in job->values to the tablet being built.  True if that is full. */
+extern bool cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin);
+
+/* Add a newly stored tablet or map to the edit. */
+extern void cs_job_add_entry(CsJob *job, const CsEntry *entry);
 
 /* Store what the builder holds. */
 extern void cs_job_end_tablet(CsJob *job);
@@ -41,7 +48,10 @@ extern bool cs_job_should_switch(const CsJob *job);
 /* Fold outcomes and old marks into the directory, and turn the log into tablets. */
 extern void cs_job_fold(CsJob *job);
 
-/* Rewrite the tablets that are small or largely dead. */
+/* Rewrite the tablets and runs that are small, unsorted or largely dead. */
 extern void cs_job_merge(CsJob *job);
+
+/* Replace runs, given by their first tablets in the view, by one. */
+extern void cs_job_merge_runs(CsJob *job, const int *first_tablets, int nruns);
 
 #endif

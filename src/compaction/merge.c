@@ -1,10 +1,11 @@
 /*
  * merge.c
- *		Choose tablets to rewrite, and rewrite them.
+ *		Choose what to rewrite.
  *
- * A small tablet joins a merge only if the smaller ones together are at least
- * half its size.  So each merge makes a row's tablet half as large again, and a
- * row is rewritten a logarithmic number of times.
+ * The unit is a sorted run, or a tablet that is in none.  A unit joins a merge
+ * only if the smaller ones together are at least half its size.  So each merge
+ * makes a row's unit half as large again, a row is rewritten a logarithmic number
+ * of times, and each run that is left is at least thrice the one before.
  */
 #include "postgres.h"
 
@@ -13,36 +14,55 @@
 #include "compaction/job.h"
 #include "storage/row.h"
 
-/* A tablet with this share of dead rows is rewritten. */
+/* A unit with this share of dead rows is rewritten. */
 #define MAX_DEAD_SHARE 0.2
 
 /* Below this share of a full tablet, rewriting costs too little to wait for company. */
 #define TRIVIAL_FILL (1.0 / 64)
 
-typedef struct Candidate
-{
-	int	   tabletno;
-	double fill; /* what its live rows take of a full tablet */
-	bool   is_wasteful;
-} Candidate;
+/* A merge of runs reads at most this many columns at once. */
+#define MAX_NCURSORS 2048
 
-static Candidate
-measure(const CsJob *job, int tabletno)
+typedef struct Unit
 {
-	const CsEntry *entry = cs_view_entry(job->view, tabletno);
-	double		   dead_share = (double) entry->ndead / entry->nrows;
-	double		   fill = Max((double) entry->nrows / cs_tablet_max_nrows,
-							  entry->raw_nkilobytes * 1024.0 / CS_BUILDER_MAX_NBYTES);
+	int	   first_tablet;
+	int	   end_tablet;
+	double fill;		/* how many full tablets its live rows would make */
+	bool   is_sorted;	/* by the table's key */
+	bool   must_change; /* even with no other to join */
+} Unit;
 
-	return (Candidate){tabletno, fill * (1 - dead_share),
-					   job->options->major ? entry->ndead > 0 : dead_share >= MAX_DEAD_SHARE};
+static Unit
+measure(CsJob *job, int first)
+{
+	const CsEntry	*last = cs_view_entry(job->view, cs_view_end_of_run(job->view, first) - 1);
+	const CsSortKey *key = cs_builder_key(cs_job_builder(job));
+	Unit			 unit = {first, cs_view_end_of_run(job->view, first)};
+	uint64			 nrows = last->first_ordinal + last->nrows;
+	uint64			 nlive = 0;
+	double			 nkilobytes = 0;
+
+	for (int i = first; i < unit.end_tablet; i++)
+	{
+		const CsEntry *entry = cs_view_entry(job->view, i);
+
+		nlive += entry->nrows - entry->ndead;
+		nkilobytes += entry->raw_nkilobytes * (1 - (double) entry->ndead / entry->nrows);
+	}
+	unit.fill =
+		Max((double) nlive / cs_tablet_max_nrows, nkilobytes * 1024 / CS_BUILDER_MAX_NBYTES);
+	unit.is_sorted = key->ncolumns > 0 && cs_sort_key_equal(&last->key, key);
+	unit.must_change =
+		(key->ncolumns > 0 && !unit.is_sorted) ||
+		(double) (nrows - nlive) >= (job->options->major ? 1 : MAX_DEAD_SHARE * (double) nrows);
+	return unit;
 }
 
 static int
 compare_fills(const void *a, const void *b)
 {
-	double x = ((const Candidate *) a)->fill;
-	double y = ((const Candidate *) b)->fill;
+	double x = ((const Unit *) a)->fill;
+	double y = ((const Unit *) b)->fill;
 
 	return (x > y) - (x < y);
 }
@@ -50,32 +70,36 @@ compare_fills(const void *a, const void *b)
 static int
 compare_places(const void *a, const void *b)
 {
-	return ((const Candidate *) a)->tabletno - ((const Candidate *) b)->tabletno;
+	return ((const Unit *) a)->first_tablet - ((const Unit *) b)->first_tablet;
 }
 
-/* Leaves those that are due in the order of the directory, and counts them. */
-static int
-choose_tablets(const CsJob *job, Candidate *candidates)
+/* Of the units that are sorted or of the others, list those that are due, smallest first. */
+static Unit *
+choose_units(CsJob *job, bool sorted, int *nchosen)
 {
-	int	   ntablets = cs_view_ntablets(job->view);
-	int	   count = 0;
+	Unit  *units = palloc(cs_view_ntablets(job->view) * sizeof(Unit));
+	int	   nunits = 0;
 	int	   ndue = 0;
 	double smaller = 0;
 
-	for (int i = 0; i < ntablets; i++)
-		candidates[i] = measure(job, i);
-	qsort(candidates, ntablets, sizeof(Candidate), compare_fills);
-	for (int i = 0; i < ntablets && candidates[i].fill <= 0.5; i++)
+	for (int first = 0; first < cs_view_ntablets(job->view);
+		 first = cs_view_end_of_run(job->view, first))
 	{
-		if (candidates[i].fill <= Max(2 * smaller, TRIVIAL_FILL))
-			ndue = i + 1;
-		smaller += candidates[i].fill;
+		units[nunits] = measure(job, first);
+		nunits += units[nunits].is_sorted == sorted;
 	}
-	for (int i = 0; i < ntablets; i++)
-		if (i < ndue || candidates[i].is_wasteful || job->options->major)
-			candidates[count++] = candidates[i];
-	qsort(candidates, count, sizeof(Candidate), compare_places);
-	return count;
+	qsort(units, nunits, sizeof(Unit), compare_fills);
+	for (int i = 0; i < nunits && (sorted || units[i].fill <= 0.5); i++)
+	{
+		if (units[i].fill <= Max(2 * smaller, TRIVIAL_FILL))
+			ndue = i + 1;
+		smaller += units[i].fill;
+	}
+	*nchosen = 0;
+	for (int i = 0; i < nunits; i++)
+		if (i < ndue || units[i].must_change || job->options->major)
+			units[(*nchosen)++] = units[i];
+	return units;
 }
 
 static void
@@ -98,47 +122,96 @@ copy_tablet(CsJob *job, int tabletno)
 		row.rowid = cs_tablets_rowid(table, entry, position);
 		cs_row_origin(table, &row);
 		cs_row_decode(table, &row, descriptor, 0, descriptor->natts, job->values, job->isnull);
-		cs_job_add_row(job, row.rowid, row.origin);
+		if (cs_job_add_row(job, row.rowid, row.origin))
+			cs_job_end_tablet(job);
 	}
 	job->edit.nvanished += cs_view_nended(job->view);
 	cs_edit_replace(&job->edit, table->rel, entry, NULL);
 }
 
-void
-cs_job_merge(CsJob *job)
+/* Pour neighbours into full tablets, which the builder sorts if the table has a key. */
+static int
+rewrite_unsorted(CsJob *job)
 {
-	Relation   rel = job->table->rel;
-	Candidate *chosen;
-	int		   nchosen;
-	int		   nrewritten = 0;
+	int	  nunits;
+	Unit *units = choose_units(job, false, &nunits);
+	int	  nrewritten = 0;
 
-	job->view = cs_view_open(rel, RelationGetDescr(rel), &job->needed);
-	chosen = palloc(cs_view_ntablets(job->view) * sizeof(Candidate));
-	nchosen = choose_tablets(job, chosen);
-	for (int first = 0, end; first < nchosen; first = end)
+	qsort(units, nunits, sizeof(Unit), compare_places);
+	for (int first = 0, end; first < nunits; first = end)
 	{
-		double fill = chosen[first].fill;
+		double fill = units[first].fill;
 
-		for (end = first + 1; end < nchosen && fill + chosen[end].fill <= 1 + FLT_EPSILON; end++)
-			fill += chosen[end].fill;
-		if (end == first + 1 && !chosen[first].is_wasteful)
+		for (end = first + 1; end < nunits && fill + units[end].fill <= 1 + FLT_EPSILON; end++)
+			fill += units[end].fill;
+		if (end == first + 1 && !units[first].must_change)
 			continue;
-		for (int i = first; i < end; i++)
-			copy_tablet(job, chosen[i].tabletno);
+		for (const Unit *unit = units + first; unit < units + end; unit++)
+			for (int tabletno = unit->first_tablet; tabletno < unit->end_tablet;
+				 tabletno++, nrewritten++)
+				copy_tablet(job, tabletno);
 		cs_job_end_tablet(job);
-		nrewritten += end - first;
 		if (cs_job_should_switch(job))
 			cs_job_switch(job);
-		if (end < nchosen && cs_progress_should_pause())
+		if (end < nunits && cs_progress_should_pause())
 		{
 			job->is_unfinished = true;
 			break;
 		}
 	}
+	return nrewritten;
+}
+
+static int
+merge_sorted(CsJob *job)
+{
+	int max_nruns =
+		Max(2, MAX_NCURSORS / (RelationGetNumberOfAttributes(job->table->rel) + CS_NHIDDEN_CHUNKS));
+	int	  nunits;
+	Unit *units = choose_units(job, true, &nunits);
+	int	 *first_tablets = palloc(nunits * sizeof(int));
+	int	  nrewritten = 0;
+
+	for (int first = 0; first < nunits; first += max_nruns)
+	{
+		int nruns = Min(max_nruns, nunits - first);
+
+		if (nruns == 1 && !units[first].must_change)
+			continue;
+		for (int i = 0; i < nruns; i++)
+		{
+			first_tablets[i] = units[first + i].first_tablet;
+			nrewritten += units[first + i].end_tablet - first_tablets[i];
+		}
+		cs_job_merge_runs(job, first_tablets, nruns);
+		cs_job_switch(job);
+	}
+	job->has_more_runs = nunits > max_nruns;
+	return nrewritten;
+}
+
+static void
+run_pass(CsJob *job, int (*pass)(CsJob *), const char *verb)
+{
+	Relation rel = job->table->rel;
+	int		 nrewritten;
+
+	job->view = cs_view_open(rel, RelationGetDescr(rel), &job->needed);
+	nrewritten = pass(job);
 	if (job->edit.removed_ids != NIL)
 		cs_job_switch(job);
-	ereport(job->options->elevel,
-			errmsg("table \"%s\": rewrote %d of %d tablets", RelationGetRelationName(rel),
-				   nrewritten, cs_view_ntablets(job->view)));
+	if (nrewritten > 0)
+		ereport(job->options->elevel,
+				errmsg("table \"%s\": %s %d of %d tablets", RelationGetRelationName(rel), verb,
+					   nrewritten, cs_view_ntablets(job->view)));
 	cs_view_close(job->view);
+}
+
+void
+cs_job_merge(CsJob *job)
+{
+	run_pass(job, rewrite_unsorted, "rewrote");
+	job->has_more_runs = cs_builder_key(cs_job_builder(job))->ncolumns > 0;
+	while (job->has_more_runs && !job->is_unfinished)
+		run_pass(job, merge_sorted, "merged the sorted runs of");
 }

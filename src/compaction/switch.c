@@ -60,7 +60,7 @@ survives(CsEdit *edit, const CsEntry *entry)
 	ListCell	key = {.ptr_value = unconstify(uint64 *, &entry->data.id)};
 	CsXactState state;
 
-	if (cs_entry_is_tablet(entry))
+	if (entry->kind != CS_ENTRY_RESERVATION)
 		return edit->removed_ids == NIL ||
 			   bsearch(&key, edit->removed_ids->elements, list_length(edit->removed_ids),
 					   sizeof(ListCell), compare_cells) == NULL;
@@ -70,14 +70,39 @@ survives(CsEdit *edit, const CsEntry *entry)
 	return state == CS_XACT_RUNNING;
 }
 
-/* Scans return rows in the directory's order, which should be that of their insertion. */
+/* Scans follow this order, which is that of insertion but for sorted runs. */
 static int
 compare_entries(const void *a, const void *b)
 {
-	CsRowId x = ((const CsEntry *) a)->first_rowid;
-	CsRowId y = ((const CsEntry *) b)->first_rowid;
+	const CsEntry *x = a;
+	const CsEntry *y = b;
+	uint64		   left[] = {x->run_id, cs_entry_is_tablet(x), x->first_ordinal, x->first_rowid};
+	uint64		   right[] = {y->run_id, cs_entry_is_tablet(y), y->first_ordinal, y->first_rowid};
 
-	return (x > y) - (x < y);
+	for (int i = 0; i < lengthof(left); i++)
+		if (left[i] != right[i])
+			return left[i] < right[i] ? -1 : 1;
+	return 0;
+}
+
+/* Drop the maps of runs that have no tablet, which a crash or dead rows can leave. */
+static uint32
+drop_idle_maps(CsTable *table, CsEdit *edit, CsEntry *entries, uint32 nentries)
+{
+	uint64 run_id = 0;
+	uint32 first = nentries;
+
+	for (uint32 i = nentries; i-- > 0;)
+	{
+		if (cs_entry_is_tablet(&entries[i]))
+			run_id = entries[i].run_id;
+		if (entries[i].kind == CS_ENTRY_MAP && entries[i].run_id != run_id)
+			cs_blob_visit(table->rel, &entries[i].data, cs_run_array_add, &edit->retired);
+		else
+			entries[--first] = entries[i];
+	}
+	memmove(entries, entries + first, (nentries - first) * sizeof(CsEntry));
+	return nentries - first;
 }
 
 static CsChain
@@ -94,11 +119,12 @@ write_directory(CsTable *table, CsEdit *edit)
 	for (uint32 i = 0; i < list->chain.nitems; i++)
 		if (survives(edit, (CsEntry *) list->items + i))
 			entries[nentries++] = ((CsEntry *) list->items)[i];
+	foreach(cell, edit->added)
+		entries[nentries++] = *(CsEntry *) lfirst(cell);
+	qsort(entries, nentries, sizeof(CsEntry), compare_entries);
+	nentries = drop_idle_maps(table, edit, entries, nentries);
 	if (nentries < list->chain.nitems || edit->added != NIL || edit->moves_lists)
 	{
-		foreach(cell, edit->added)
-			entries[nentries++] = *(CsEntry *) lfirst(cell);
-		qsort(entries, nentries, sizeof(CsEntry), compare_entries);
 		cs_chain_visit(table->rel, &chain, cs_run_array_add, &edit->retired);
 		chain = cs_chain_write(table, entries, nentries, sizeof(CsEntry));
 	}

@@ -47,6 +47,8 @@ struct CsCondition
 	MemoryContext context; /* of the predicate */
 	CsPredicate	 *predicate;
 	CsMatch		  verdict; /* for every row, if there is no predicate */
+	CsKeyFilter	  filter;  /* what a search may take from the predicate */
+	Datum		  ends[2];
 };
 
 CsCursor *
@@ -219,6 +221,30 @@ convert_operand(CsComparison *comparison, Datum *value, int64 *slack)
 }
 
 static void
+bind_set(CsCondition *condition, const Datum *values, int nvalues, bool negated)
+{
+	condition->predicate = cs_predicate_set(condition->type, values, nvalues, negated);
+	condition->filter.values = values;
+	condition->filter.nvalues = negated ? 0 : nvalues;
+}
+
+static void
+bind_range(CsCondition *condition, const CsBound *lower, const CsBound *upper)
+{
+	condition->predicate = cs_predicate_range(condition->type, lower, upper);
+	if (lower != NULL)
+	{
+		condition->ends[0] = lower->value;
+		condition->filter.lower = &condition->ends[0];
+	}
+	if (upper != NULL)
+	{
+		condition->ends[1] = upper->value;
+		condition->filter.upper = &condition->ends[1];
+	}
+}
+
+static void
 bind_comparison(CsCondition *condition, Datum value)
 {
 	CsComparison comparison = condition->comparison;
@@ -230,13 +256,13 @@ bind_comparison(CsCondition *condition, Datum value)
 		return;
 	condition->exact = slack == 0;
 	inclusive = (comparison.relation & CS_EQ) != 0;
+	condition->ends[0] = value;
 	if (slack == 0 && (comparison.relation == CS_EQ || comparison.relation == CS_NE))
-		condition->predicate = cs_predicate_set(condition->type, &value, 1, !inclusive);
+		bind_set(condition, condition->ends, 1, !inclusive);
 	else
-		condition->predicate = cs_predicate_range(
-			condition->type,
-			comparison.relation & CS_LT ? NULL : &(CsBound){value - slack, inclusive},
-			comparison.relation & CS_GT ? NULL : &(CsBound){value + slack, inclusive});
+		bind_range(condition,
+				   comparison.relation & CS_LT ? NULL : &(CsBound){value - slack, inclusive},
+				   comparison.relation & CS_GT ? NULL : &(CsBound){value + slack, inclusive});
 }
 
 static void
@@ -269,7 +295,7 @@ bind_list(CsCondition *condition, ArrayType *array)
 	else if (negated ? nvalues < nelements : nvalues == 0)
 		condition->verdict = CS_MATCH_NONE;
 	else
-		condition->predicate = cs_predicate_set(condition->type, values, nvalues, negated);
+		bind_set(condition, values, nvalues, negated);
 }
 
 /* No character of a server encoding contains an ASCII byte. */
@@ -284,9 +310,8 @@ bind_prefix(CsCondition *condition, text *pattern)
 		return;
 	condition->exact = strcmp(prefix + length, "%") == 0;
 	prefix[length - 1]++;
-	condition->predicate = cs_predicate_range(
-		condition->type, &lower,
-		&(CsBound){PointerGetDatum(cstring_to_text_with_len(prefix, length)), false});
+	bind_range(condition, &lower,
+			   &(CsBound){PointerGetDatum(cstring_to_text_with_len(prefix, length)), false});
 }
 
 static void
@@ -300,6 +325,7 @@ bind_value(CsCondition *condition, Datum value, bool isnull)
 	MemoryContextReset(condition->context);
 	caller_context = MemoryContextSwitchTo(condition->context);
 	condition->predicate = NULL;
+	condition->filter = (CsKeyFilter){cs_condition_column(condition), condition->type};
 	condition->exact = true;
 	condition->verdict = CS_MATCH_MAYBE;
 	if (isnull)
@@ -325,6 +351,20 @@ predicate_of(CsCondition *condition)
 		condition->generation = condition->compiler->generation;
 	}
 	return condition->predicate;
+}
+
+AttrNumber
+cs_condition_column(const CsCondition *condition)
+{
+	return condition->value != NULL ? (AttrNumber) (condition->chunk - CS_CHUNK_OF_ATTNO(0)) :
+									  InvalidAttrNumber;
+}
+
+const CsKeyFilter *
+cs_condition_key_filter(CsCondition *condition)
+{
+	predicate_of(condition);
+	return condition->verdict == CS_MATCH_NONE ? NULL : &condition->filter;
 }
 
 CsCondition *

@@ -48,6 +48,12 @@ extern CsCondition *cs_condition_of_order(CsCompiler *compiler, Expr *key, Oid o
 										  Oid collation, bool nulls_first);
 extern void			cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull);
 
+/* The column that a condition compares with values, or else InvalidAttrNumber. */
+extern AttrNumber cs_condition_column(const CsCondition *condition);
+
+/* What such a condition demands until the next rescan, or NULL if no row can meet it. */
+extern const CsKeyFilter *cs_condition_key_filter(CsCondition *condition);
+
 /* Judge the tablet, or its current vector.  CS_MATCH_ALL speaks for the qualifier. */
 extern CsMatch cs_condition_match(CsCondition *condition, CsPlace *place, CsEvidence evidence);
 

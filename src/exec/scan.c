@@ -185,13 +185,15 @@ begin_vector(CsScan *scan)
 
 	cs_batch_begin(batch, Min(CS_VECTOR_NROWS, cs_tablet_nrows(scan->place.tablet) -
 												   scan->vectorno * CS_VECTOR_NROWS));
-	if (scan->visible != NULL)
-		batch->active = scan->visible[scan->vectorno];
 	if (contender != NULL)
 		cs_condition_filter(contender, &scan->place, &batch->active);
 	for (int i = 0; i < scan->npushed && !cs_mask_is_empty(&batch->active); i++)
 		if (!scan->pushed[i].qual->satisfied)
 			filter_encoded(scan, i);
+	if (cs_mask_is_empty(&batch->active))
+		return false;
+	cs_view_keep_visible(scan->view, scan->part, scan->vectorno,
+						 scan->end_vector - scan->first_vector, &batch->active);
 	return !cs_mask_is_empty(&batch->active);
 }
 
@@ -260,11 +262,13 @@ start(CsScan *scan)
 	CsBatch *batch;
 
 	cs_scan_open_view(scan, NULL);
+	cs_scan_seek(scan);
+	cs_scan_count_skipped(scan);
 	pgstat_count_heap_scan(node->state.ss.ss_currentRelation);
 	scan->started = true;
 	scan->ranks = node->top != NULL && cs_topn_begin(node->top);
 	if (scan->ranks)
-		cs_scan_order_tablets(scan);
+		cs_scan_order_ranges(scan);
 	scan->turn = scan->part = -1;
 	scan->first_vector = scan->end_vector = 0;
 	if (!scan->ranks)
@@ -312,6 +316,16 @@ choose_columns(CsScan *scan, TupleDesc descriptor)
 }
 
 static void
+choose_keyed(CsScan *scan, const CsOptions *options)
+{
+	for (int column = 0; column < options->nsort_columns; column++)
+		for (int i = 0; i < scan->npushed && scan->nkeyed < CS_SCAN_MAX_NKEYED; i++)
+			if (cs_condition_column(scan->pushed[i].condition) ==
+				options->sort_columns[column].attno)
+				scan->keyed[scan->nkeyed++] = scan->pushed[i].condition;
+}
+
+static void
 begin(CsNode *node, int eflags)
 {
 	CsScan	*scan = (CsScan *) node;
@@ -334,6 +348,7 @@ begin(CsNode *node, int eflags)
 			(CsPushed){qual, cs_condition_compile(&node->compiler, qual->source)};
 		scan->npushed += scan->pushed[scan->npushed].condition != NULL;
 	}
+	choose_keyed(scan, cs_options_of(rel));
 
 	/* EvalPlanQual fetches rows into the scan slot through the access method. */
 	if (estate->es_epq_active != NULL)
@@ -381,8 +396,9 @@ attach(CsNode *node, dsm_segment *segment)
 static void
 explain(CsNode *node, List *context, ExplainState *es)
 {
-	static const char *const tablets[] = {"Read", "Skipped by Bounds", "Skipped by Bloom",
-										  "Answered by Footer", NULL};
+	static const char *const tablets[] = {
+		"Read", "Skipped by Key", "Skipped by Bounds", "Skipped by Bloom", "Answered by Footer",
+		NULL};
 	static const char *const zones[] = {"Read", "Skipped by Bounds", NULL};
 	CsScan					*scan = (CsScan *) node;
 	TupleDesc				 descriptor = RelationGetDescr(node->state.ss.ss_currentRelation);

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "exec/lanes.h"
 #include "exec/scan_state.h"
@@ -30,8 +31,46 @@ cs_scan_open_view(CsScan *scan, const void *shared)
 				 cs_view_open(rel, RelationGetDescr(rel), state->ps.state->es_snapshot);
 	MemoryContextSwitchTo(caller_context);
 	scan->ntablets = cs_view_ntablets(scan->view);
-	scan->nparts = scan->ntablets + cs_view_nlog_pieces(scan->view);
-	scan->split_from = scan->ntablets;
+	scan->split_from = INT_MAX;
+}
+
+void
+cs_scan_seek(CsScan *scan)
+{
+	CsKeyFilter filters[CS_SCAN_MAX_NKEYED];
+	int			nfilters = 0;
+	bool		is_empty = scan->ntablets == 0 && cs_view_nlog_pieces(scan->view) == 0;
+
+	scan->nranges = 0;
+	for (; nfilters < scan->nkeyed && !is_empty; nfilters++)
+	{
+		const CsKeyFilter *filter = cs_condition_key_filter(scan->keyed[nfilters]);
+
+		if (filter == NULL)
+			return;
+		filters[nfilters] = *filter;
+	}
+	scan->nranges =
+		cs_view_seek(scan->view, filters, nfilters, scan->node.shared == NULL, &scan->ranges);
+}
+
+/* Is this the first range of its tablet?  Those of one tablet are adjacent. */
+static bool
+begins_tablet(const CsScan *scan, int turn)
+{
+	return scan->ranges[turn].part < scan->ntablets &&
+		   (turn == 0 || scan->ranges[turn - 1].part != scan->ranges[turn].part);
+}
+
+void
+cs_scan_count_skipped(CsScan *scan)
+{
+	if (scan->node.state.ss.ps.instrument == NULL ||
+		(IsParallelWorker() && scan->node.shared != NULL))
+		return;
+	scan->node.counters[CS_TABLETS_SKIPPED_BY_KEY] += scan->ntablets;
+	for (int turn = 0; turn < scan->nranges; turn++)
+		scan->node.counters[CS_TABLETS_SKIPPED_BY_KEY] -= begins_tablet(scan, turn);
 }
 
 void
@@ -43,47 +82,60 @@ cs_scan_enter(CsScan *scan, int part)
 	scan->place.visit++;
 }
 
-static int
-compare_ranks(const void *a, const void *b, void *ranks)
+typedef struct RankedRange
 {
-	double left = ((double *) ranks)[*(const int *) a];
-	double right = ((double *) ranks)[*(const int *) b];
+	double	rank;
+	CsRange range;
+} RankedRange;
 
-	return left != right ? (left > right) - (left < right) : *(const int *) a - *(const int *) b;
+static int
+compare_ranks(const void *a, const void *b)
+{
+	const RankedRange *x = a;
+	const RankedRange *y = b;
+
+	if (x->rank != y->rank)
+		return x->rank < y->rank ? -1 : 1;
+	return x->range.part != y->range.part ? x->range.part - y->range.part :
+											x->range.first_vector - y->range.first_vector;
+}
+
+/* The best value of a column in the current tablet, negated if the greatest is best. */
+static double
+rank_tablet(CsScan *scan, int chunk, bool descending)
+{
+	const CsSummary *summary;
+	int64			 bound;
+
+	if (chunk >= cs_tablet_nchunks(scan->place.tablet) ||
+		!(summary = cs_tablet_summary(scan->place.tablet, chunk))->has_bounds)
+		return 0;
+	bound = cs_key_of_lane(summary->type.kind, (int64) (descending ? summary->max : summary->min));
+	return descending ? -(double) bound : (double) bound;
 }
 
 /* For a top-N, the tablets with the best bounds come first.  All workers agree on this order. */
 void
-cs_scan_order_tablets(CsScan *scan)
+cs_scan_order_ranges(CsScan *scan)
 {
-	Var	   *key = linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
-	bool	descending = cs_topn_is_descending(scan->node.top);
-	double *ranks;
+	Var *key = linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
+	RankedRange *ranked;
+	int			 count = 0;
 
-	if (scan->order != NULL || !IsA(key, Var))
+	if (!IsA(key, Var))
 		return;
-	scan->order = MemoryContextAlloc(scan->node.compiler.context, scan->ntablets * sizeof(int));
-	ranks = palloc0(scan->ntablets * sizeof(double));
-	for (int i = 0; i < scan->ntablets; i++)
+	ranked = palloc(scan->nranges * sizeof(RankedRange));
+	for (; count < scan->nranges && scan->ranges[count].part < scan->ntablets; count++)
 	{
-		int				 chunk = CS_CHUNK_OF_ATTNO(key->varattno);
-		const CsSummary *summary;
-		int64			 bound;
-
-		scan->order[i] = i;
-		cs_scan_enter(scan, i);
-		if (chunk >= cs_tablet_nchunks(scan->place.tablet) ||
-			!(summary = cs_tablet_summary(scan->place.tablet, chunk))->has_bounds)
-			continue;
-		bound = descending ? summary->max : summary->min;
-		if (summary->type.kind == CS_KIND_FLOAT4 || summary->type.kind == CS_KIND_FLOAT8)
-			bound =
-				*cs_vector_float_order(&scan->node.scratch, &(CsVector){.values = (Datum *) &bound},
-									   summary->type, 1, true);
-		ranks[i] = descending ? -(double) bound : (double) bound;
+		cs_scan_enter(scan, scan->ranges[count].part);
+		ranked[count] = (RankedRange){rank_tablet(scan, CS_CHUNK_OF_ATTNO(key->varattno),
+												  cs_topn_is_descending(scan->node.top)),
+									  scan->ranges[count]};
 	}
-	qsort_arg(scan->order, scan->ntablets, sizeof(int), compare_ranks, ranks);
-	pfree(ranks);
+	qsort(ranked, count, sizeof(RankedRange), compare_ranks);
+	for (int i = 0; i < count; i++)
+		scan->ranges[i] = ranked[i].range;
+	pfree(ranked);
 }
 
 /* Judge the current tablet by all qualifiers, and note those that hold throughout. */
@@ -103,16 +155,19 @@ may_match(CsScan *scan, CsEvidence evidence)
 
 /* True if the parent has taken all that it needs of the tablet from its footer. */
 static bool
-offer_footer(CsScan *scan)
+offer_footer(CsScan *scan, bool is_trial)
 {
 	List			 *targetlist = scan->node.state.ss.ps.plan->targetlist;
 	const CsSummary **summaries;
+	const CsMask	 *visible;
 
-	if (scan->footer_reader == NULL || scan->visible != NULL || scan->npushed < scan->node.nquals)
+	if (scan->footer_reader == NULL || scan->npushed < scan->node.nquals)
 		return false;
 	for (int i = 0; i < scan->npushed; i++)
 		if (!scan->pushed[i].holds)
 			return false;
+	if (!is_trial && cs_view_visible_rows(scan->view, scan->part, &visible) != CS_MATCH_ALL)
+		return false;
 	summaries =
 		cs_arena_alloc(&scan->node.scratch.arena, list_length(targetlist) * sizeof(CsSummary *));
 	for (int i = 0; i < list_length(targetlist); i++)
@@ -126,18 +181,19 @@ offer_footer(CsScan *scan)
 	}
 
 	/* Whoever has the tablet's first vector speaks for all of it. */
-	return scan->footer_reader(scan->footer_argument, summaries,
-							   scan->first_vector == 0 ? cs_tablet_nrows(scan->place.tablet) : 0);
+	return scan->footer_reader(
+		scan->footer_argument, summaries,
+		!is_trial && scan->first_vector == 0 ? cs_tablet_nrows(scan->place.tablet) : 0);
 }
 
+/* Has a search left so little of the tablet that reading its bloom filters would not pay? */
 static bool
-is_visible(CsScan *scan)
+is_narrow(const CsScan *scan)
 {
-	CsMatch match = cs_view_visible_rows(scan->view, scan->part, &scan->visible);
+	const CsRange *range = &scan->ranges[scan->turn];
 
-	if (match == CS_MATCH_ALL)
-		scan->visible = NULL;
-	return match != CS_MATCH_NONE;
+	return range->end_vector - range->first_vector <=
+		   Min(2, cs_entry_nvectors(cs_view_entry(scan->view, scan->part)) - 1);
 }
 
 /* Must the vectors of the current tablet be read? */
@@ -145,40 +201,26 @@ static bool
 admit_tablet(CsScan *scan)
 {
 	CsCondition	 *contender = scan->ranks ? cs_topn_condition(scan->node.top) : NULL;
+	const CsMask *visible;
 	CsScanCounter outcome;
 
 	/* A serializable scan conflicts with the writers of rows that it rejects, too. */
-	if (IsolationIsSerializable() && !is_visible(scan))
+	if (IsolationIsSerializable() &&
+		cs_view_visible_rows(scan->view, scan->part, &visible) == CS_MATCH_NONE)
 		return false;
 	if (!may_match(scan, CS_BY_BOUNDS) ||
 		(contender != NULL &&
 		 cs_condition_match(contender, &scan->place, CS_BY_BOUNDS) == CS_MATCH_NONE))
 		outcome = CS_TABLETS_SKIPPED_BY_BOUNDS;
-	else if (!may_match(scan, CS_BY_BLOOM))
+	else if (!is_narrow(scan) && !may_match(scan, CS_BY_BLOOM))
 		outcome = CS_TABLETS_SKIPPED_BY_BLOOM;
-	else if (!IsolationIsSerializable() && !is_visible(scan))
+	else if (!cs_view_may_see(scan->view, scan->part))
 		return false;
 	else
-		outcome = offer_footer(scan) ? CS_TABLETS_FROM_FOOTER : CS_TABLETS_READ;
-	scan->node.counters[outcome] += scan->first_vector == 0;
+		outcome = offer_footer(scan, false) ? CS_TABLETS_FROM_FOOTER : CS_TABLETS_READ;
+	scan->node.counters[outcome] += scan->first_vector == scan->ranges[scan->turn].first_vector &&
+									begins_tablet(scan, scan->turn);
 	return outcome == CS_TABLETS_READ;
-}
-
-static int
-part_at(const CsScan *scan, int turn)
-{
-	return scan->order != NULL && turn < scan->ntablets ? scan->order[turn] : turn;
-}
-
-static int
-count_vectors(const CsScan *scan, int part)
-{
-	CsSource *source;
-
-	if (part >= scan->ntablets)
-		return 1;
-	return (cs_tablet_nrows(cs_view_tablet(scan->view, part, &source)) + CS_VECTOR_NROWS - 1) /
-		   CS_VECTOR_NROWS;
 }
 
 /* Set the turn and the range of vectors.  False if there are no more. */
@@ -192,21 +234,23 @@ claim(CsScan *scan, bool backward)
 	scan->first_vector = scan->end_vector = 0;
 	if (shared == NULL)
 	{
-		scan->turn = backward ? Max(scan->turn - 1, -1) : Min(scan->turn + 1, scan->nparts);
-		if (scan->turn < 0 || scan->turn == scan->nparts)
+		scan->turn = backward ? Max(scan->turn - 1, -1) : Min(scan->turn + 1, scan->nranges);
+		if (scan->turn < 0 || scan->turn == scan->nranges)
 			return false;
-		scan->end_vector = count_vectors(scan, part_at(scan, scan->turn));
+		scan->first_vector = scan->ranges[scan->turn].first_vector;
+		scan->end_vector = scan->ranges[scan->turn].end_vector;
 		return true;
 	}
 	position = pg_atomic_read_u64(&shared->next);
 	do
 	{
 		scan->turn = position / CS_PART_MAX_NVECTORS;
-		scan->first_vector = position % CS_PART_MAX_NVECTORS;
-		scan->end_vector =
-			scan->turn < scan->nparts ? count_vectors(scan, part_at(scan, scan->turn)) : 0;
-		if (scan->turn >= scan->nparts)
+		scan->end_vector = 0;
+		if (scan->turn >= scan->nranges)
 			return false;
+		scan->first_vector =
+			scan->ranges[scan->turn].first_vector + position % CS_PART_MAX_NVECTORS;
+		scan->end_vector = scan->ranges[scan->turn].end_vector;
 		next = (uint64) (scan->turn + 1) * CS_PART_MAX_NVECTORS;
 		if (scan->turn >= shared->split_from &&
 			scan->first_vector + SPLIT_NVECTORS < scan->end_vector)
@@ -229,8 +273,8 @@ cs_scan_step(CsScan *scan, bool backward)
 		CHECK_FOR_INTERRUPTS();
 		if (!claim(scan, backward))
 			return false;
-		if (scan->first_vector == 0 || scan->part != part_at(scan, scan->turn))
-			cs_scan_enter(scan, part_at(scan, scan->turn));
+		if (scan->part != scan->ranges[scan->turn].part)
+			cs_scan_enter(scan, scan->ranges[scan->turn].part);
 		if (scan->place.tablet != NULL && !admit_tablet(scan))
 			scan->end_vector = 0;
 		scan->vectorno = downward ? scan->end_vector - 1 : scan->first_vector;
@@ -245,25 +289,27 @@ cs_scan_estimate(CsNode *node)
 	Plan   *plan = node->state.ss.ps.plan;
 	double	nvectors = 1;
 	double	nkept = 0;
-	int		ntablets_kept = 0;
+	int		nranges_kept = 0;
 
 	cs_scan_open_view(scan, NULL);
-	for (int part = scan->ntablets - 1; part >= 0; part--)
+	cs_scan_seek(scan);
+	for (int part = 0; part < scan->ntablets; part++)
+		nvectors += cs_entry_nvectors(cs_view_entry(scan->view, part));
+	for (int turn = scan->nranges - 1; turn >= 0; turn--)
 	{
-		cs_scan_enter(scan, part);
-		nvectors += count_vectors(scan, part);
-		scan->first_vector = 1;
-		scan->visible = NULL;
-		if (!may_match(scan, CS_BY_BOUNDS) || offer_footer(scan))
-			continue;
-		nkept += count_vectors(scan, part);
-		if (++ntablets_kept <= 2)
-			scan->split_from = part;
-	}
-	scan->first_vector = 0;
-	scan->part = -1;
+		const CsRange *range = &scan->ranges[turn];
 
-	/* A piece of the log takes about as long as twenty vectors. */
-	return plan->total_cost * (nkept + 20.0 * (scan->nparts - scan->ntablets)) /
-		   (nvectors + scan->nparts - scan->ntablets);
+		/* A piece of the log takes about as long as twenty vectors. */
+		cs_scan_enter(scan, range->part);
+		if (scan->place.tablet == NULL)
+			nkept += 20;
+		else if (may_match(scan, CS_BY_BOUNDS) && !offer_footer(scan, true))
+		{
+			nkept += range->end_vector - range->first_vector;
+			if (++nranges_kept <= 2)
+				scan->split_from = turn;
+		}
+	}
+	scan->part = -1;
+	return plan->total_cost * nkept / (nvectors + cs_view_nlog_pieces(scan->view));
 }

@@ -11,10 +11,12 @@
 #include "exec/scan.h"
 
 #define CS_PART_MAX_NVECTORS 1024
+#define CS_SCAN_MAX_NKEYED (3 * CS_MAX_SORT_COLUMNS)
 
 typedef enum CsScanCounter
 {
 	CS_TABLETS_READ,
+	CS_TABLETS_SKIPPED_BY_KEY,
 	CS_TABLETS_SKIPPED_BY_BOUNDS,
 	CS_TABLETS_SKIPPED_BY_BLOOM,
 	CS_TABLETS_FROM_FOOTER,
@@ -36,33 +38,34 @@ typedef struct CsPushed
 typedef struct CsScanShared
 {
 	pg_atomic_uint64 next;		 /* turn * CS_PART_MAX_NVECTORS + vector */
-	int				 split_from; /* tablets from this turn on are shared out in pieces */
+	int				 split_from; /* ranges from this turn on are shared out in pieces */
 	char			 view[FLEXIBLE_ARRAY_MEMBER] pg_attribute_aligned(MAXIMUM_ALIGNOF);
 } CsScanShared;
 
 typedef struct CsScan
 {
-	CsNode	  node;
-	CsView	 *view; /* NULL until needed */
-	int		  ntablets;
-	int		  nparts;
-	CsType	 *types; /* by column; those not read are unset */
-	int		  npushed;
-	CsPushed *pushed; /* the most selective first */
+	CsNode		 node;
+	CsView		*view; /* NULL until needed */
+	int			 ntablets;
+	CsType		*types; /* by column; those not read are unset */
+	int			 npushed;
+	CsPushed	*pushed; /* the most selective first */
+	int			 nkeyed;
+	CsCondition *keyed[CS_SCAN_MAX_NKEYED]; /* those on columns of the sort key */
 
-	/* Parts are taken in turns, tablets in this order if it is given. */
-	int *order;
-	int	 split_from;
-	int	 turn;
-	int	 part;
-	int	 first_vector; /* the range of it that is ours */
-	int	 end_vector;
-	int	 vectorno;
+	/* Ranges are taken in turns.  Parallel workers list the same ones. */
+	CsRange *ranges;
+	int		 nranges;
+	int		 split_from;
+	int		 turn;
+	int		 part;
+	int		 first_vector; /* the range of it that is ours */
+	int		 end_vector;
+	int		 vectorno;
 
-	CsPlace		  place;
-	const CsMask *visible; /* NULL if all rows are */
-	CsLogRows	  log;
-	int			 *log_columns; /* each column's index in log */
+	CsPlace	  place;
+	CsLogRows log;
+	int		 *log_columns; /* each column's index in log */
 
 	/* The batch's lanes are these rows of the vector, or if NULL all of them. */
 	CsBatch		  batch;
@@ -79,7 +82,9 @@ typedef struct CsScan
 
 /* scan_parts.c */
 extern void cs_scan_open_view(CsScan *scan, const void *shared);
-extern void cs_scan_order_tablets(CsScan *scan);
+extern void cs_scan_seek(CsScan *scan);
+extern void cs_scan_count_skipped(CsScan *scan);
+extern void cs_scan_order_ranges(CsScan *scan);
 extern Cost cs_scan_estimate(CsNode *node);
 
 /* Make a part current, whatever the qualifiers say of it. */

@@ -46,18 +46,51 @@ read_blob(Relation rel, const CsBlob *blob, uint64 tablet_id)
 }
 
 static void
+check_order(CsTable *table, const CsEntry *entry)
+{
+	const CsEntry *before = entry - 1;
+	CsFetcher	  *earlier = cs_fetcher_create();
+	CsFetcher	  *later = cs_fetcher_create();
+
+	cs_fetcher_aim(later, table, entry);
+	for (uint32 position = cs_entry_is_tablet(before) ? 0 : 1; position < entry->nrows; position++)
+	{
+		int order = 0;
+
+		if (position <= 1)
+			cs_fetcher_aim(earlier, table, position == 0 ? before : entry);
+		for (int column = 0; order == 0 && column < entry->key.ncolumns; column++)
+		{
+			CsSortValue a = cs_fetcher_key(earlier, &entry->key, column,
+										   (position == 0 ? before->nrows : position) - 1);
+			CsSortValue b = cs_fetcher_key(later, &entry->key, column, position);
+
+			order = cs_sort_compare(&entry->key, column, &a, &b);
+		}
+		if (order > 0)
+			cs_source_damaged(&cs_tablets_open(table, entry)->source, "Its rows are out of order.");
+	}
+}
+
+static void
 check_tablet(CsTable *table, uint32 itemno)
 {
 	const CsEntry *entry = (CsEntry *) table->lists[CS_LIST_DIRECTORY].items + itemno;
 	CsOpenTablet  *open;
+	CsSource	   source; /* for its name */
 	uint32		   ndead = 0;
 
-	if (!cs_entry_is_tablet(entry))
+	if (entry->kind == CS_ENTRY_RESERVATION)
 		return;
 	read_blob(table->rel, &entry->data, entry->data.id);
 	read_blob(table->rel, &entry->dead, entry->data.id);
 	open = cs_tablets_open(table, entry);
+	source = open->source;
 	cs_tablet_verify(open->tablet, &open->source);
+	if (entry->kind == CS_ENTRY_MAP)
+		return;
+	if (entry->run_id != 0)
+		check_order(table, entry);
 	for (uint32 position = 0; position < entry->nrows; position++)
 	{
 		CsFetcher *fetcher = cs_fetcher_get(table, entry);
@@ -69,12 +102,12 @@ check_tablet(CsTable *table, uint32 itemno)
 			ndead++;
 		else if (cs_row_find_tablet(table, rowid, &found) != entry || found != position ||
 				 cs_log_closed_page(table, rowid) != NULL)
-			cs_source_damaged(&open->source, "A row's id leads to another place.");
+			cs_source_damaged(&source, "A row's id leads to another place.");
 		if (rowid >= table->meta.next_rowid || xid < entry->min_xid || xid > entry->max_xid)
-			cs_source_damaged(&open->source, "A row's id or transaction is out of range.");
+			cs_source_damaged(&source, "A row's id or transaction is out of range.");
 	}
 	if (ndead != entry->ndead)
-		cs_source_damaged(&open->source, "Its dead rows are miscounted.");
+		cs_source_damaged(&source, "Its dead rows are miscounted.");
 }
 
 /* The page after the closed ones is the open one. */

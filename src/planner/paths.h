@@ -62,7 +62,8 @@ extern Cost cs_path_batch_cost(Path *path);
 /* As PostgreSQL's own: how many participants' worth of work a partial path gets done. */
 extern double cs_parallel_divisor(int nworkers);
 
-extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
+extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte,
+							  bool vectorize);
 extern void cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 								  GroupPathExtraData *extra);
 extern void cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output);

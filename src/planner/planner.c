@@ -28,8 +28,7 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
 	if (previous_rel_hook != NULL)
 		previous_rel_hook(root, rel, rti, rte);
-	if (vectorize)
-		cs_add_scan_paths(root, rel, rte);
+	cs_add_scan_paths(root, rel, rte, vectorize);
 }
 
 static void

@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "storage/builder.h"
+#include "storage/run.h"
 #include "storage/space.h"
 #include "storage/tablets.h"
 #include "storage/type.h"
@@ -17,6 +19,7 @@ struct CsBuilder
 {
 	MemoryContext context;
 	TupleDesc	  descriptor;
+	CsSortKey	  key;
 	CsWriter	 *writer;
 	Datum		 *values; /* one row, with its hidden columns */
 	bool		 *isnull;
@@ -24,15 +27,46 @@ struct CsBuilder
 	bool		  ascending;
 };
 
-typedef struct PlacedId
+/* A row, with its id or the abbreviation of its first key column. */
+typedef struct Ranked
 {
-	CsRowId rowid;
-	uint32	row;
-} PlacedId;
+	int64  rank;
+	uint32 row;
+} Ranked;
 
-#define ST_SORT sort_by_id
-#define ST_ELEMENT_TYPE PlacedId
-#define ST_COMPARE(a, b) (((a)->rowid > (b)->rowid) - ((a)->rowid < (b)->rowid))
+static CsSortValue
+key_value(CsBuilder *builder, int column, uint32 row)
+{
+	bool  isnull;
+	Datum value = cs_writer_value(builder->writer, CS_CHUNK_OF_ATTNO(builder->key.attnos[column]),
+								  row, &isnull);
+
+	return cs_sort_value(cs_sort_key_type(&builder->key, column), value, isnull);
+}
+
+static int
+break_tie(CsBuilder *builder, uint32 a, uint32 b)
+{
+	for (int column = 0; column < builder->key.ncolumns; column++)
+	{
+		CsSortValue x = key_value(builder, column, a);
+		CsSortValue y = key_value(builder, column, b);
+		int			order = cs_sort_compare(&builder->key, column, &x, &y);
+
+		if (order != 0)
+			return order;
+	}
+	return (a > b) - (a < b);
+}
+
+#define ST_SORT sort_ranked
+#define ST_ELEMENT_TYPE Ranked
+#define ST_COMPARE_ARG_TYPE CsBuilder
+#define ST_COMPARE(a, b, builder) \
+	((a)->rank < (b)->rank ? -1 : \
+	 (a)->rank > (b)->rank ? 1 : \
+							 break_tie(builder, (a)->row, (b)->row))
+#define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
@@ -41,13 +75,17 @@ static void
 forget_rows(CsBuilder *builder)
 {
 	cs_writer_reset(builder->writer);
-	builder->entry = (CsEntry){.min_xid = PG_UINT64_MAX, .settled_xid = PG_UINT64_MAX};
+	builder->entry = (CsEntry){.kind = CS_ENTRY_TABLET,
+							   .first_rowid = CS_END_OF_ROWIDS,
+							   .min_xid = PG_UINT64_MAX,
+							   .settled_xid = PG_UINT64_MAX};
 	builder->ascending = true;
 }
 
 CsBuilder *
-cs_builder_create(TupleDesc descriptor)
+cs_builder_create(Relation rel)
 {
+	TupleDesc	  descriptor = RelationGetDescr(rel);
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnstore builder", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
@@ -65,11 +103,16 @@ cs_builder_create(TupleDesc descriptor)
 	}
 	builder->context = context;
 	builder->descriptor = CreateTupleDescCopy(descriptor);
+	builder->key = cs_sort_key_of(rel);
 	builder->writer = cs_writer_create(types, nchunks);
 	builder->values = palloc(nchunks * sizeof(Datum));
 	builder->isnull = palloc0(nchunks * sizeof(bool));
-	for (int i = 0; i < CS_NHIDDEN_CHUNKS; i++)
-		cs_writer_set_options(builder->writer, i, (CsChunkOptions){.bloom = CS_BLOOM_OFF});
+	for (int i = 0; i < nchunks; i++)
+		cs_writer_set_options(
+			builder->writer, i,
+			i < CS_NHIDDEN_CHUNKS ?
+				CS_HIDDEN_CHUNK_OPTIONS :
+				cs_options_for_column(rel, (AttrNumber) (i - CS_NHIDDEN_CHUNKS + 1)));
 	forget_rows(builder);
 	MemoryContextSwitchTo(caller);
 	return builder;
@@ -87,6 +130,12 @@ cs_builder_descriptor(const CsBuilder *builder)
 	return builder->descriptor;
 }
 
+const CsSortKey *
+cs_builder_key(const CsBuilder *builder)
+{
+	return &builder->key;
+}
+
 void
 cs_builder_add(CsBuilder *builder, CsRowId rowid, CsOrigin origin, const Datum *values,
 			   const bool *isnull)
@@ -102,6 +151,7 @@ cs_builder_add(CsBuilder *builder, CsRowId rowid, CsOrigin origin, const Datum *
 	cs_writer_add(builder->writer, builder->values, builder->isnull);
 
 	builder->ascending &= rowid >= entry->last_rowid;
+	entry->first_rowid = Min(entry->first_rowid, rowid);
 	entry->last_rowid = Max(entry->last_rowid, rowid);
 	entry->min_xid = Min(entry->min_xid, origin.xid);
 	entry->max_xid = Max(entry->max_xid, origin.xid);
@@ -148,73 +198,126 @@ cs_builder_find(CsBuilder *builder, CsRowId rowid, CsOrigin *origin, Datum *valu
 	return true;
 }
 
-/* Sort the ids, and return the order of their rows. */
+/* The numbers of the rows, in the order of their ids or of the key. */
 static uint32 *
-order_by_id(CsRowId *rowids, uint32 nrows)
+sort_rows(CsBuilder *builder, bool by_key)
 {
-	PlacedId *placed = palloc(nrows * sizeof(PlacedId));
-	uint32	 *order = palloc(nrows * sizeof(uint32));
+	uint32	nrows = cs_builder_nrows(builder);
+	int64	flip = by_key && cs_sort_key_descends(&builder->key, 0) ? -1 : 0;
+	Ranked *ranked = palloc(nrows * sizeof(Ranked));
+	uint32 *order = palloc(nrows * sizeof(uint32));
 
 	for (uint32 row = 0; row < nrows; row++)
-		placed[row] = (PlacedId){rowids[row], row};
-	sort_by_id(placed, nrows);
+		ranked[row] = (Ranked){by_key ? key_value(builder, 0, row).abbreviation ^ flip :
+										(int64) hidden_value(builder, CS_CHUNK_ROWID, row),
+							   row};
+	sort_ranked(ranked, nrows, builder);
 	for (uint32 i = 0; i < nrows; i++)
-	{
-		rowids[i] = placed[i].rowid;
-		order[i] = placed[i].row;
-	}
-	pfree(placed);
+		order[i] = ranked[i].row;
+	pfree(ranked);
 	return order;
 }
 
 /* Returns the entry but for its blob. */
 static CsEntry
-encode(CsBuilder *builder, CsBlobWriter *blob)
+encode(CsBuilder *builder, const uint32 *order, CsBlobWriter *blob)
 {
-	CsEntry	 entry = builder->entry;
-	uint32	 nrows = cs_builder_nrows(builder);
-	CsRowId *rowids = palloc(nrows * sizeof(CsRowId));
+	CsEntry entry = builder->entry;
 
-	for (uint32 row = 0; row < nrows; row++)
-		rowids[row] = hidden_value(builder, CS_CHUNK_ROWID, row);
-	cs_writer_encode(builder->writer, builder->ascending ? NULL : order_by_id(rowids, nrows), nrows,
-					 cs_blob_append, blob);
-	entry.nid_groups = cs_idmap_write(rowids, nrows, cs_blob_append, blob);
-	entry.first_rowid = rowids[0];
-	entry.nrows = nrows;
+	entry.nrows = cs_builder_nrows(builder);
+	entry.key = builder->key;
 	entry.settled_xid = Min(entry.settled_xid, entry.max_xid + 1);
 	entry.raw_nkilobytes = cs_builder_nbytes(builder) / 1024;
+	cs_writer_encode(builder->writer, order, entry.nrows, cs_blob_append, blob);
 	return entry;
 }
 
-static CsEntry
-finish(CsBuilder *builder, CsTable *table, bool publish)
+static CsBuilt
+encode_by_id(CsBuilder *builder, CsBlobWriter *blob)
+{
+	uint32	*order = builder->ascending ? NULL : sort_rows(builder, false);
+	CsEntry	 entry = encode(builder, order, blob);
+	CsRowId *rowids = palloc(entry.nrows * sizeof(CsRowId));
+
+	for (uint32 i = 0; i < entry.nrows; i++)
+		rowids[i] = hidden_value(builder, CS_CHUNK_ROWID, order != NULL ? order[i] : i);
+	entry.nid_groups = cs_idmap_write(rowids, entry.nrows, cs_blob_append, blob);
+	return (CsBuilt){1, {entry}};
+}
+
+static CsBuilt
+encode_by_key(CsBuilder *builder, CsBlobWriter *blobs)
+{
+	uint32		nrows = cs_builder_nrows(builder);
+	uint32	   *by_key = sort_rows(builder, true);
+	uint32	   *by_id = builder->ascending ? NULL : sort_rows(builder, false);
+	uint32	   *ordinals = palloc(nrows * sizeof(uint32));
+	CsMapWriter map = {0};
+	CsBuilt		built = {2};
+
+	for (uint32 i = 0; i < nrows; i++)
+		ordinals[by_key[i]] = i;
+	for (uint32 i = 0; i < nrows; i++)
+	{
+		uint32 row = by_id != NULL ? by_id[i] : i;
+
+		cs_map_add(&map, hidden_value(builder, CS_CHUNK_ROWID, row), ordinals[row]);
+	}
+	built.entries[0] = cs_map_encode(&map, &blobs[0]);
+	built.entries[1] = encode(builder, by_key, &blobs[1]);
+	return built;
+}
+
+typedef enum Purpose
+{
+	STORE,
+	PUBLISH,
+	STORE_IN_ORDER
+} Purpose;
+
+static CsBuilt
+finish(CsBuilder *builder, CsTable *table, Purpose purpose)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnstore store", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	CsBlobWriter  blob = {.context = context};
-	CsEntry		  entry = encode(builder, &blob);
+	CsBlobWriter  blobs[] = {{.context = context}, {.context = context}};
+	CsBuilt		  built;
 
+	if (purpose == STORE_IN_ORDER)
+		built = (CsBuilt){1, {encode(builder, NULL, blobs)}};
+	else if (builder->key.ncolumns > 0)
+		built = encode_by_key(builder, blobs);
+	else
+		built = encode_by_id(builder, blobs);
 	cs_space_lock(table, ShareLock);
-	entry.data = cs_blob_finish(&blob, table);
-	if (publish)
-		cs_directory_add(table, &entry);
+	for (int i = 0; i < built.nentries; i++)
+		built.entries[i].data = cs_blob_finish(&blobs[i], table);
+	if (built.entries[0].kind == CS_ENTRY_MAP)
+		built.entries[0].run_id = built.entries[1].run_id = built.entries[0].data.id;
+	if (purpose == PUBLISH)
+		cs_directory_add(table, built.entries, built.nentries);
 	forget_rows(builder);
 	cs_space_unlock(table, ShareLock);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
-	return entry;
+	return built;
 }
 
-CsEntry
+CsBuilt
 cs_builder_store(CsBuilder *builder, CsTable *table)
 {
-	return finish(builder, table, false);
+	return finish(builder, table, STORE);
 }
 
 void
 cs_builder_publish(CsBuilder *builder, CsTable *table)
 {
-	finish(builder, table, true);
+	finish(builder, table, PUBLISH);
+}
+
+CsEntry
+cs_builder_store_in_order(CsBuilder *builder, CsTable *table)
+{
+	return finish(builder, table, STORE_IN_ORDER).entries[0];
 }

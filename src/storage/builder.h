@@ -13,20 +13,16 @@
 /* The setting columnstore.tablet_rows. */
 extern int cs_tablet_max_nrows;
 
-/* Who inserted a row. */
-typedef struct CsOrigin
-{
-	uint64	  xid;
-	CommandId cid;
-	bool	  settled; /* known to have committed */
-} CsOrigin;
-
 typedef struct CsBuilder CsBuilder;
 
-/* A builder lives in a child of the current memory context, with its own copy of the descriptor. */
-extern CsBuilder *cs_builder_create(TupleDesc descriptor);
-extern void		  cs_builder_free(CsBuilder *builder);
-extern TupleDesc  cs_builder_descriptor(const CsBuilder *builder);
+/*
+ * A builder lives in a child of the current memory context.  It keeps the
+ * descriptor and options that the table has now.
+ */
+extern CsBuilder	   *cs_builder_create(Relation rel);
+extern void				cs_builder_free(CsBuilder *builder);
+extern TupleDesc		cs_builder_descriptor(const CsBuilder *builder);
+extern const CsSortKey *cs_builder_key(const CsBuilder *builder);
 
 /* Copy a row in.  Varlenas must be plain, with either header.  Ids may come in any order. */
 extern void cs_builder_add(CsBuilder *builder, CsRowId rowid, CsOrigin origin, const Datum *values,
@@ -46,14 +42,24 @@ cs_builder_is_full(const CsBuilder *builder)
 extern bool cs_builder_find(CsBuilder *builder, CsRowId rowid, CsOrigin *origin, Datum *values,
 							bool *isnull);
 
+/* A tablet, or a run of one tablet with its map first. */
+typedef struct CsBuilt
+{
+	int		nentries;
+	CsEntry entries[2];
+} CsBuilt;
+
 /*
- * Store the rows, of which there are some, and forget them.  The tablet is an
- * orphan until its entry is in the directory, so only the holder of
+ * Sort and store the rows, of which there are some, and forget them.  The result
+ * is an orphan until it is in the directory, so only the holder of
  * ShareUpdateExclusiveLock may do this.  After an error the rows are still there.
  */
-extern CsEntry cs_builder_store(CsBuilder *builder, CsTable *table);
+extern CsBuilt cs_builder_store(CsBuilder *builder, CsTable *table);
 
-/* The same for anyone, with the entry added to the directory. */
+/* The same for anyone, with the result added to the directory. */
 extern void cs_builder_publish(CsBuilder *builder, CsTable *table);
+
+/* Store rows that came in the key's order as a tablet of a longer run, yet to be named. */
+extern CsEntry cs_builder_store_in_order(CsBuilder *builder, CsTable *table);
 
 #endif

@@ -23,9 +23,12 @@ cs_census_take(CsTable *table)
 	{
 		const CsEntry *entry = (CsEntry *) directory->items + i;
 
+		if (!cs_entry_is_tablet(entry))
+			continue;
 		census.nrows += entry->nrows;
 		census.ndead += entry->ndead;
-		census.ntablets += cs_entry_is_tablet(entry);
+		census.ntablets++;
+		census.nsorted_runs += entry->run_id != 0 && entry[-1].kind == CS_ENTRY_MAP;
 	}
 	census.nlog_rows = cs_log_tail_nrows(table->rel, &table->meta);
 	for (uint32 i = 0; i < log->chain.nitems; i++)

@@ -15,6 +15,7 @@ typedef struct CsCensus
 	uint64 nlog_rows;
 	uint64 nmarks_estimate;
 	uint32 ntablets;
+	uint32 nsorted_runs;
 } CsCensus;
 
 /* Refreshes the table, and reads its lists alone. */

@@ -23,10 +23,11 @@ append_entry(CsTable *table, const CsEntry *entry)
 }
 
 void
-cs_directory_add(CsTable *table, const CsEntry *entry)
+cs_directory_add(CsTable *table, const CsEntry *entries, int nentries)
 {
 	cs_table_lock(table);
-	append_entry(table, entry);
+	for (int i = 0; i < nentries; i++)
+		append_entry(table, &entries[i]);
 	cs_table_unlock(table);
 }
 
@@ -61,7 +62,11 @@ compute_reach(CsTable *table)
 	CsRowId		  *reach = cs_table_alloc(list->nordered * sizeof(CsRowId));
 
 	for (uint32 i = 0; i < list->nordered; i++)
-		reach[i] = Max(entries[list->order[i]].last_rowid, i > 0 ? reach[i - 1] : 0);
+	{
+		const CsEntry *entry = &entries[list->order[i]];
+
+		reach[i] = Max(cs_entry_finds_ids(entry) ? entry->last_rowid : 0, i > 0 ? reach[i - 1] : 0);
+	}
 	if (table->reach != NULL)
 		pfree(table->reach);
 	table->reach = reach;
@@ -83,7 +88,7 @@ cs_directory_next(CsTable *table, CsRowId rowid, uint32 *place)
 	{
 		const CsEntry *entry = (CsEntry *) list->items + list->order[--*place];
 
-		if (entry->last_rowid >= rowid)
+		if (entry->last_rowid >= rowid && cs_entry_finds_ids(entry))
 			return entry;
 	}
 	return NULL;
@@ -96,7 +101,7 @@ cs_directory_reservation(CsTable *table, CsRowId rowid)
 	const CsEntry *entry;
 
 	while ((entry = cs_directory_next(table, rowid, &place)) != NULL)
-		if (!cs_entry_is_tablet(entry))
+		if (entry->kind == CS_ENTRY_RESERVATION)
 			break;
 	return entry;
 }

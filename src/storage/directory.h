@@ -10,6 +10,15 @@
 
 #include "encoding/mask.h"
 #include "storage/blob.h"
+#include "storage/sortkey.h"
+
+/* These numbers are on disk. */
+typedef enum CsEntryKind
+{
+	CS_ENTRY_RESERVATION = 0,
+	CS_ENTRY_TABLET = 1,
+	CS_ENTRY_MAP = 2 /* of a sorted run; see run.h */
+} CsEntryKind;
 
 typedef struct CsEntry
 {
@@ -24,14 +33,28 @@ typedef struct CsEntry
 	uint32	ndead;
 	uint32	nid_groups;
 	uint32	raw_nkilobytes; /* the memory that its writer took */
+	uint32	kind;
+	uint32	unused;
+
+	/* For the members of a sorted run. */
+	uint64	  run_id;		 /* the first id of one of its blobs */
+	uint64	  first_ordinal; /* of a tablet */
+	CsSortKey key;			 /* of a tablet */
 } CsEntry;
 
-StaticAssertDecl(sizeof(CsEntry) == 104, "the directory is on disk");
+StaticAssertDecl(sizeof(CsEntry) == 152, "the directory is on disk");
 
 static inline bool
 cs_entry_is_tablet(const CsEntry *entry)
 {
-	return entry->data.id != 0;
+	return entry->kind == CS_ENTRY_TABLET;
+}
+
+/* The tablets of a run leave that to its maps. */
+static inline bool
+cs_entry_finds_ids(const CsEntry *entry)
+{
+	return entry->kind != CS_ENTRY_TABLET || entry->run_id == 0;
 }
 
 static inline uint32
@@ -59,14 +82,14 @@ cs_masks_unset(CsMask *masks, uint32 row)
 	cs_mask_unset(&masks[row / CS_VECTOR_NROWS], row % CS_VECTOR_NROWS);
 }
 
-/* Make a tablet known to everyone. */
-extern void cs_directory_add(CsTable *table, const CsEntry *entry);
+/* Make a tablet, or a run, known to everyone. */
+extern void cs_directory_add(CsTable *table, const CsEntry *entries, int nentries);
 
 /* Take ids for rows to be buffered, and if xid is valid, record the reservation. */
 extern CsRowId cs_directory_reserve(CsTable *table, uint32 nrows, FullTransactionId xid);
 
 /*
- * Loop over the entries whose range includes an id, in the directory as it was
+ * Loop over the entries that find ids and whose range includes one, in the directory as it was
  * last loaded.  Start with *place = CS_FIRST_PLACE; NULL follows the last one.
  */
 #define CS_FIRST_PLACE PG_UINT32_MAX

@@ -157,7 +157,7 @@ static void
 start_builder(WriteBuffer *buffer, Relation rel)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-	CsBuilder	 *builder = cs_builder_create(RelationGetDescr(rel));
+	CsBuilder	 *builder = cs_builder_create(rel);
 
 	filled_buffers = lappend(filled_buffers, buffer);
 	buffer->builder = builder;

@@ -214,40 +214,49 @@ cs_log_closed_page(CsTable *table, CsRowId rowid)
 			   NULL;
 }
 
+/* The page on which a row would be, in the log as it was last loaded. */
+static CsLogEntry
+page_for(CsTable *table, CsRowId rowid)
+{
+	const CsLogEntry *closed =
+		rowid < table->meta.next_rowid ? cs_log_closed_page(table, rowid) : NULL;
+
+	return closed != NULL ? *closed : cs_log_tail_entry(&table->meta);
+}
+
 /* Find a row and leave its page locked, or return NULL. */
 static CsLogRow *
-lock_row(CsTable *table, CsRowId rowid, int lock_mode, Buffer *buffer)
+lock_row(Relation rel, CsLogEntry entry, CsRowId rowid, int lock_mode, Buffer *buffer)
 {
-	CsLogEntry entry = cs_log_tail_entry(&table->meta);
 	CsLogPage *page;
 
 	if (entry.block == CS_NO_BLOCK || rowid < entry.first_rowid)
-	{
-		const CsLogEntry *closed = cs_log_closed_page(table, rowid);
-
-		if (closed == NULL)
-			return NULL;
-		entry = *closed;
-	}
-	page = read_page(table->rel, &entry, lock_mode, buffer);
+		return NULL;
+	page = read_page(rel, &entry, lock_mode, buffer);
 	if (rowid - entry.first_rowid < page->nrows)
-		return checked_row(table->rel, entry.block, page, rowid - entry.first_rowid);
+		return checked_row(rel, entry.block, page, rowid - entry.first_rowid);
 	UnlockReleaseBuffer(*buffer);
 	return NULL;
 }
 
 CsLogRow *
-cs_log_fetch(CsTable *table, CsRowId rowid)
+cs_log_fetch_from(Relation rel, CsLogEntry entry, CsRowId rowid)
 {
 	Buffer	  buffer;
-	CsLogRow *row = lock_row(table, rowid, BUFFER_LOCK_SHARE, &buffer);
+	CsLogRow *row = lock_row(rel, entry, rowid, BUFFER_LOCK_SHARE, &buffer);
 	CsLogRow *copy;
 
 	if (row == NULL)
 		return NULL;
-	copy = memcpy(palloc(row->nbytes), row, row->nbytes);
+	copy = memcpy(palloc(row->nbytes + CS_WINDOW_SLACK_NBYTES), row, row->nbytes);
 	UnlockReleaseBuffer(buffer);
 	return copy;
+}
+
+CsLogRow *
+cs_log_fetch(CsTable *table, CsRowId rowid)
+{
+	return cs_log_fetch_from(table->rel, page_for(table, rowid), rowid);
 }
 
 void
@@ -258,7 +267,7 @@ cs_log_decide(CsTable *table, CsRowId rowid, bool keep)
 	Buffer	  buffer;
 
 	cs_table_refresh(table, CS_LOAD(CS_LIST_LOG));
-	row = lock_row(table, rowid, BUFFER_LOCK_EXCLUSIVE, &buffer);
+	row = lock_row(table->rel, page_for(table, rowid), rowid, BUFFER_LOCK_EXCLUSIVE, &buffer);
 	if (row == NULL)
 		elog(ERROR, "speculatively inserted row has left the log");
 

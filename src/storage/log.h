@@ -54,6 +54,7 @@ extern const CsLogEntry *cs_log_closed_page(CsTable *table, CsRowId rowid);
 
 /* A palloc'd copy of a row, or NULL, from the log as it was last loaded. */
 extern CsLogRow *cs_log_fetch(CsTable *table, CsRowId rowid);
+extern CsLogRow *cs_log_fetch_from(Relation rel, CsLogEntry entry, CsRowId rowid);
 
 /* Copy a page to BLCKSZ aligned bytes, and check all its rows. */
 extern void cs_log_copy_page(Relation rel, const CsLogEntry *entry, CsLogPage *copy);

@@ -223,15 +223,21 @@ cs_marks_read_row(CsTable *table, CsRowId rowid, CsMarkSet *set)
 	cs_marks_unlock_row(set);
 }
 
-const CsMark *
-cs_marks_ending(const CsMarkSet *set)
+bool
+cs_marks_read_ending(CsTable *table, CsRowId rowid, CsMark *ending)
 {
-	for (int i = 0; i < set->nmarks; i++)
+	CsMarkSet set;
+
+	cs_marks_read_row(table, rowid, &set);
+	for (int i = 0; i < set.nmarks; i++)
 	{
-		if (set->marks[i].action != CS_ACTION_LOCK)
-			return &set->marks[i];
+		if (set.marks[i].action != CS_ACTION_LOCK)
+		{
+			*ending = set.marks[i];
+			return true;
+		}
 	}
-	return NULL;
+	return false;
 }
 
 static void
@@ -308,15 +314,6 @@ rewrite_page(CsTable *table, const CsMarkSet *set)
 	cs_change_finish(&change);
 }
 
-static int
-compare_rowids(const void *a, const void *b)
-{
-	CsRowId x = *(const CsRowId *) a;
-	CsRowId y = *(const CsRowId *) b;
-
-	return (x > y) - (x < y);
-}
-
 /* Where the second half of a page starts, or zero if all its marks are on this row. */
 static CsRowId
 choose_split(const CsMarkSet *set, CsRowId rowid)
@@ -328,7 +325,7 @@ choose_split(const CsMarkSet *set, CsRowId rowid)
 	for (int i = 0; i < count; i++)
 		rowids[i] = set->marks[i].rowid;
 	rowids[count++] = rowid;
-	qsort(rowids, count, sizeof(CsRowId), compare_rowids);
+	qsort(rowids, count, sizeof(CsRowId), cs_rowid_compare);
 
 	/* A statement that marks rows in order leaves full pages behind. */
 	place = rowid == rowids[count - 1] ? count - 1 : count / 2;

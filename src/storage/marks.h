@@ -61,8 +61,8 @@ extern void cs_marks_read_page(CsTable *table, CsRowId rowid, CsMarkSet *set);
 /* The marks of one row. */
 extern void cs_marks_read_row(CsTable *table, CsRowId rowid, CsMarkSet *set);
 
-/* The mark that ends a row, in a set of that row's marks.  Its transaction may have aborted. */
-extern const CsMark *cs_marks_ending(const CsMarkSet *set);
+/* The mark that ends a row, if there is one.  Its transaction may have aborted. */
+extern bool cs_marks_read_ending(CsTable *table, CsRowId rowid, CsMark *ending);
 
 /* Has its transaction aborted, or its lock ended, or has it been folded? */
 extern bool cs_mark_has_lapsed(const CsTable *table, const CsMark *mark);

@@ -10,6 +10,7 @@
 #include "storage/log.h"
 #include "storage/predicate.h"
 #include "storage/row.h"
+#include "storage/run.h"
 #include "storage/tablets.h"
 #include "storage/xact.h"
 #include "utils/memutils.h"
@@ -18,13 +19,15 @@
 const CsEntry *
 cs_row_find_tablet(CsTable *table, CsRowId rowid, uint32 *position)
 {
+	const CsList  *list = &table->lists[CS_LIST_DIRECTORY];
+	const CsEntry *end = (CsEntry *) list->items + list->chain.nitems;
+	const CsEntry *tablet = NULL;
 	uint32		   place = CS_FIRST_PLACE;
-	const CsEntry *entry;
 
-	while ((entry = cs_directory_next(table, rowid, &place)) != NULL)
-		if (cs_entry_is_tablet(entry) && cs_tablets_locate(table, entry, rowid, position))
-			break;
-	return entry;
+	for (const CsEntry *entry;
+		 tablet == NULL && (entry = cs_directory_next(table, rowid, &place)) != NULL;)
+		tablet = cs_run_locate(table, entry, end, rowid, position);
+	return tablet;
 }
 
 static bool
@@ -70,38 +73,20 @@ CsOrigin
 cs_row_origin(CsTable *table, CsRow *row)
 {
 	const CsEntry *entry = row->entry;
-	CsOrigin	   origin = {0};
 
 	if (row->origin.xid != 0)
 		return row->origin;
 	if (entry == NULL)
 		return row->origin = (CsOrigin){cs_xact_widen(row->copy->xid), row->copy->cid};
-	origin.xid = entry->min_xid == entry->max_xid ?
-					 entry->min_xid :
-					 cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_XID, row->position);
-	origin.settled = origin.xid < entry->settled_xid;
-	if (!origin.settled)
-		origin.cid = cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_CID, row->position);
-	return row->origin = origin;
-}
-
-static bool
-read_ending(CsTable *table, CsRowId rowid, CsMark *ending)
-{
-	CsMarkSet	  set;
-	const CsMark *mark;
-
-	cs_marks_read_row(table, rowid, &set);
-	mark = cs_marks_ending(&set);
-	if (mark != NULL)
-		*ending = *mark;
-	return mark != NULL;
+	if (entry->min_xid == entry->max_xid && entry->max_xid < entry->settled_xid)
+		return row->origin = (CsOrigin){entry->max_xid, 0, true};
+	return row->origin = cs_fetcher_origin(cs_fetcher_get(table, entry), entry, row->position);
 }
 
 bool
 cs_row_ending(CsTable *table, CsRowId rowid, CsMark *ending)
 {
-	return read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending);
+	return cs_marks_read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending);
 }
 
 /* An index drops a dead row's entry outside WAL, so a crash must not undo the commit. */
@@ -137,7 +122,8 @@ cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
 	/* Until its inserter has committed, nobody else's deletion of a row matters. */
 	if (snapshot->snapshot_type == SNAPSHOT_DIRTY && TransactionIdIsValid(snapshot->xmin))
 		return true;
-	ended = read_ending(table, row->rowid, &ending) && cs_viewer_sees_ending(&viewer, &ending);
+	ended =
+		cs_marks_read_ending(table, row->rowid, &ending) && cs_viewer_sees_ending(&viewer, &ending);
 	if (ended && dead != NULL)
 		*dead = is_ended_for_good(table, ending.xid);
 	if (!ended && viewer.serializable)
@@ -148,7 +134,7 @@ cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
 		cs_rowid_to_tid(row->rowid, &tid);
 		PredicateLockTID(table->rel, &tid, snapshot, cs_xact_narrow(cs_row_origin(table, row).xid));
 		cs_table_refresh(table, CS_LOAD(CS_LIST_MARKS));
-		if (read_ending(table, row->rowid, &ending))
+		if (cs_marks_read_ending(table, row->rowid, &ending))
 			cs_viewer_sees_ending(&viewer, &ending);
 	}
 	return !ended;

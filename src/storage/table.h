@@ -88,6 +88,8 @@ typedef struct CsTable
 	/* Kept by directory.c: the greatest id up to each place of the directory's order. */
 	CsRowId *reach;
 	CsChain	 reach_chain;
+
+	struct CsLogIndex *log_index; /* kept by logindex.c */
 } CsTable;
 
 /* Reads nothing. */

@@ -24,14 +24,21 @@ typedef struct FetchedChunk
 	uint64	  visit; /* in which the cursor was last opened */
 } FetchedChunk;
 
+typedef struct CsFence
+{
+	int64 abbreviation;
+	bool  is_known;
+} CsFence;
+
 struct CsFetcher
 {
-	CsOpenTablet *open; /* pinned, or NULL */
-	uint64		  visit;
-	uint64		  last_use;
-	MemoryContext context;
-	int			  nchunks;
-	FetchedChunk *chunks;
+	CsOpenTablet		 *open; /* pinned, or NULL */
+	uint64				  visit;
+	uint64				  last_use;
+	MemoryContext		  context;
+	int					  nchunks;
+	FetchedChunk		 *chunks;
+	MemoryContextCallback on_reset;
 };
 
 static MemoryContext cache_context;
@@ -125,7 +132,8 @@ parse_tablet(CsOpenTablet *open, Relation rel, const CsEntry *entry)
 	MemoryContextSwitchTo(caller);
 
 	tablet = cs_tablet_open(&open->source, open->context);
-	if (cs_tablet_nrows(tablet) != entry->nrows || cs_tablet_nchunks(tablet) < CS_NHIDDEN_CHUNKS)
+	if (cs_tablet_nrows(tablet) != entry->nrows ||
+		cs_tablet_nchunks(tablet) < (cs_entry_is_tablet(entry) ? CS_NHIDDEN_CHUNKS : 1))
 		cs_source_damaged(&open->source, "It is not the tablet that the directory describes.");
 	open->tablet = tablet;
 }
@@ -192,12 +200,14 @@ cs_tablets_locate(CsTable *table, const CsEntry *entry, CsRowId rowid, uint32 *p
 	return cs_idmap_find(entry->nid_groups == 0 ? &consecutive :
 												  load_map(cs_tablets_open(table, entry)),
 						 rowid, position) &&
-		   (entry->ndead == 0 || !cs_masks_test(cs_tablets_dead(table, entry), *position));
+		   !cs_tablets_is_dead(table, entry, *position);
 }
 
 static void
-release_fetcher(CsFetcher *fetcher)
+release_fetcher(void *argument)
 {
+	CsFetcher *fetcher = argument;
+
 	if (fetcher->open != NULL)
 		fetcher->open->npins--;
 	fetcher->open = NULL;
@@ -240,6 +250,24 @@ cs_fetcher_get(CsTable *table, const CsEntry *entry)
 	return choice;
 }
 
+CsFetcher *
+cs_fetcher_create(void)
+{
+	CsFetcher *fetcher = palloc0(sizeof(CsFetcher));
+
+	fetcher->context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnstore fetcher", ALLOCSET_DEFAULT_SIZES);
+	fetcher->on_reset = (MemoryContextCallback){release_fetcher, fetcher};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &fetcher->on_reset);
+	return fetcher;
+}
+
+void
+cs_fetcher_aim(CsFetcher *fetcher, CsTable *table, const CsEntry *entry)
+{
+	aim_fetcher(fetcher, cs_tablets_open(table, entry));
+}
+
 static inline Datum
 fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
 {
@@ -266,10 +294,48 @@ cs_fetcher_hidden(CsFetcher *fetcher, int chunk, uint32 position)
 	return fetch_value(fetcher, chunk, position, &isnull);
 }
 
+CsOrigin
+cs_fetcher_origin(CsFetcher *fetcher, const CsEntry *entry, uint32 position)
+{
+	CsOrigin origin = {cs_fetcher_hidden(fetcher, CS_CHUNK_XID, position)};
+
+	origin.settled = origin.xid < entry->settled_xid;
+	if (!origin.settled)
+		origin.cid = cs_fetcher_hidden(fetcher, CS_CHUNK_CID, position);
+	return origin;
+}
+
+CsSortValue
+cs_fetcher_key(CsFetcher *fetcher, const CsSortKey *key, int column, uint32 position)
+{
+	bool  isnull;
+	Datum value = fetch_value(fetcher, CS_CHUNK_OF_ATTNO(key->attnos[column]), position, &isnull);
+
+	return cs_sort_value(cs_sort_key_type(key, column), value, isnull);
+}
+
+int64
+cs_tablets_fence(CsTable *table, const CsEntry *entry, uint32 vectorno)
+{
+	CsOpenTablet *open = cs_tablets_open(table, entry);
+	CsFence		 *fence;
+
+	if (open->fences == NULL)
+		open->fences =
+			MemoryContextAllocZero(open->context, cs_entry_nvectors(entry) * sizeof(CsFence));
+	fence = &open->fences[vectorno];
+	if (!fence->is_known)
+		*fence = (CsFence){
+			cs_fetcher_key(cs_fetcher_get(table, entry), &entry->key, 0, vectorno * CS_VECTOR_NROWS)
+				.abbreviation,
+			true};
+	return fence->abbreviation;
+}
+
 CsRowId
 cs_tablets_rowid(CsTable *table, const CsEntry *entry, uint32 position)
 {
-	if (entry->nid_groups == 0)
+	if (entry->nid_groups == 0 && entry->run_id == 0)
 		return entry->first_rowid + position;
 	return cs_fetcher_hidden(cs_fetcher_get(table, entry), CS_CHUNK_ROWID, position);
 }

@@ -12,12 +12,15 @@
 #include "storage/directory.h"
 #include "storage/idmap.h"
 #include "tablet/reader.h"
+#include "tablet/writer.h"
 
 /* A tablet's hidden chunks come first, then one for each attribute. */
 #define CS_CHUNK_ROWID 0
 #define CS_CHUNK_XID 1
 #define CS_CHUNK_CID 2
 #define CS_NHIDDEN_CHUNKS 3
+
+#define CS_HIDDEN_CHUNK_OPTIONS ((CsChunkOptions){.bloom = CS_BLOOM_OFF})
 
 /* A tablet that has fewer chunks than this is older than the column. */
 #define CS_CHUNK_OF_ATTNO(attno) ((attno) -1 + CS_NHIDDEN_CHUNKS)
@@ -36,13 +39,14 @@ typedef struct CsOpenTablet
 	int			npins; /* a pinned tablet stays open */
 
 	/* The rest is private. */
-	CsBlobReader  reader;
-	CsIdMap		  map;
-	uint64		  dead_id;
-	CsMask		 *dead;
-	MemoryContext context;
-	Size		  nbytes; /* as last counted */
-	dlist_node	  by_use;
+	CsBlobReader	reader;
+	CsIdMap			map;
+	uint64			dead_id;
+	CsMask		   *dead;
+	struct CsFence *fences;
+	MemoryContext	context;
+	Size			nbytes; /* as last counted */
+	dlist_node		by_use;
 } CsOpenTablet;
 
 /* Unless it is pinned, the result lasts until the next call of a function here. */
@@ -51,7 +55,16 @@ extern CsOpenTablet *cs_tablets_open(CsTable *table, const CsEntry *entry);
 /* The rows that nobody can see, as one mask for each vector, or NULL.  Lasts as long. */
 extern const CsMask *cs_tablets_dead(CsTable *table, const CsEntry *entry);
 
-/* Find a row by its id.  False if it is not there, or dead. */
+static inline bool
+cs_tablets_is_dead(CsTable *table, const CsEntry *entry, uint32 position)
+{
+	return entry->ndead > 0 && cs_masks_test(cs_tablets_dead(table, entry), position);
+}
+
+/* The abbreviation of the first key column, in the first row of a vector of a sorted tablet. */
+extern int64 cs_tablets_fence(CsTable *table, const CsEntry *entry, uint32 vectorno);
+
+/* Find a row by its id in an entry that finds ids.  False if it is not there, or dead. */
 extern bool cs_tablets_locate(CsTable *table, const CsEntry *entry, CsRowId rowid,
 							  uint32 *position);
 
@@ -64,7 +77,18 @@ extern CsRowId cs_tablets_rowid(CsTable *table, const CsEntry *entry, uint32 pos
 typedef struct CsFetcher CsFetcher;
 
 extern CsFetcher *cs_fetcher_get(CsTable *table, const CsEntry *entry);
-extern int64	  cs_fetcher_hidden(CsFetcher *fetcher, int chunk, uint32 position);
+
+/* A fetcher of one's own lives in the current memory context, and pins its tablet until that is reset. */
+extern CsFetcher *cs_fetcher_create(void);
+extern void		  cs_fetcher_aim(CsFetcher *fetcher, CsTable *table, const CsEntry *entry);
+
+extern CsOrigin cs_fetcher_origin(CsFetcher *fetcher, const CsEntry *entry, uint32 position);
+
+/* A column of a sorted tablet's key. */
+extern CsSortValue cs_fetcher_key(CsFetcher *fetcher, const CsSortKey *key, int column,
+								  uint32 position);
+
+extern int64 cs_fetcher_hidden(CsFetcher *fetcher, int chunk, uint32 position);
 
 /* The columns from first up to end, by index.  Dropped ones are null. */
 extern void cs_fetcher_values(CsFetcher *fetcher, uint32 position, TupleDesc descriptor, int first,

@@ -53,6 +53,9 @@ extern CsView *cs_view_attach(Relation rel, TupleDesc descriptor, Snapshot snaps
 extern int			  cs_view_ntablets(const CsView *view);
 extern const CsEntry *cs_view_entry(const CsView *view, int tabletno);
 
+/* The tablet after the last of this one's sorted run, or after this one if it is in none. */
+extern int cs_view_end_of_run(const CsView *view, int tabletno);
+
 /* A tablet, from the backend's cache if possible, and its bytes.  Both last until the view is closed. */
 extern CsTablet *cs_view_tablet(CsView *view, int tabletno, CsSource **source);
 
@@ -62,6 +65,42 @@ extern CsTablet *cs_view_tablet(CsView *view, int tabletno, CsSource **source);
  * tablet.  Ask before decoding: an invisible tablet may have other columns.
  */
 extern CsMatch cs_view_visible_rows(CsView *view, int tabletno, const CsMask **visible);
+
+/*
+ * The same for a caller that wants few rows, perhaps.  The first tells whether a
+ * tablet may be decoded.  The second clears from *rows those of a vector that
+ * are not seen; nvectors is how many vectors of the tablet will be asked about.
+ */
+extern bool cs_view_may_see(CsView *view, int tabletno);
+extern void cs_view_keep_visible(CsView *view, int tabletno, uint32 vectorno, uint32 nvectors,
+								 CsMask *rows);
+
+/* What a query demands of one column.  Values are as those of a CsPredicate. */
+typedef struct CsKeyFilter
+{
+	AttrNumber	 attno;
+	CsType		 type;
+	int			 nvalues; /* if there are any, it equals one of them */
+	const Datum *values;
+	const Datum *lower; /* inclusive, or NULL */
+	const Datum *upper;
+} CsKeyFilter;
+
+/* Some vectors of a part.  The parts are the tablets, and then the pieces of the log. */
+typedef struct CsRange
+{
+	int part;
+	int first_vector;
+	int end_vector;
+} CsRange;
+
+/*
+ * List, in order, where rows that pass all filters may be.  Sorted runs are
+ * searched, and if pick is set the log too: its matches then make one more
+ * piece, after the last.  The result lasts until the next call.
+ */
+extern int cs_view_seek(CsView *view, const CsKeyFilter *filters, int nfilters, bool pick,
+						CsRange **ranges);
 
 /* The log is read in pieces of at most CS_VECTOR_NROWS rows. */
 extern uint32 cs_view_nlog_pieces(const CsView *view);

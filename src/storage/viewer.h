@@ -5,7 +5,7 @@
 #ifndef CS_VIEWER_H
 #define CS_VIEWER_H
 
-#include "storage/builder.h"
+#include "storage/directory.h"
 #include "storage/marks.h"
 #include "utils/snapshot.h"
 

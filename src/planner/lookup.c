@@ -1,0 +1,162 @@
+/*
+ * lookup.c
+ *		Match clauses to a sort key, and cost the fetches of index scans.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "exec/compare.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "planner/lookup.h"
+#include "planner/paths.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+
+/* Finding a row by its id, and fetching one of its values out of order. */
+#define FIND_COST (3 * cpu_tuple_cost)
+#define FETCH_COST (2 * cpu_tuple_cost)
+
+static bool
+is_column(Node *node, RelOptInfo *rel, AttrNumber attno)
+{
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
+	return IsA(node, Var) && ((Var *) node)->varno == (int) rel->relid &&
+		   ((Var *) node)->varattno == attno;
+}
+
+/* How a clause compares a column with values from elsewhere; CS_NE if in no way that helps. */
+static CsRelation
+relation_to(PlannerInfo *root, RelOptInfo *rel, AttrNumber attno, Expr *clause)
+{
+	OpExpr			  *op = (OpExpr *) clause;
+	ScalarArrayOpExpr *list = (ScalarArrayOpExpr *) clause;
+	CsComparison	   comparison = {CS_GE};
+	List			  *args;
+
+	if (IsA(clause, OpExpr) && (get_opcode(op->opno) == F_TEXTLIKE ||
+								cs_comparison_of(op->opno, op->inputcollid, &comparison)))
+		args = op->args;
+	else if (IsA(clause, ScalarArrayOpExpr) && list->useOr &&
+			 cs_comparison_of(list->opno, list->inputcollid, &comparison) &&
+			 comparison.relation == CS_EQ)
+		args = list->args;
+	else
+		return CS_NE;
+	for (int side = 0; side < 2; side++)
+	{
+		Node *other = list_nth(args, 1 - side);
+
+		if (is_column(list_nth(args, side), rel, attno) &&
+			!bms_is_member((int) rel->relid, pull_varnos(root, other)) &&
+			!contain_volatile_functions(other))
+			return comparison.relation;
+	}
+	return CS_NE;
+}
+
+Selectivity
+cs_lookup_share(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options, List *clauses)
+{
+	List *matched = NIL;
+	bool  is_fixed = true;
+
+	for (int column = 0; is_fixed && column < options->nsort_columns; column++)
+	{
+		ListCell *cell;
+
+		is_fixed = false;
+		foreach(cell, clauses)
+		{
+			CsRelation relation = relation_to(root, rel, options->sort_columns[column].attno,
+											  lfirst_node(RestrictInfo, cell)->clause);
+
+			if (relation != CS_NE)
+				matched = lappend(matched, lfirst(cell));
+			is_fixed |= relation == CS_EQ;
+		}
+	}
+	return clauselist_selectivity(root, matched, (int) rel->relid, JOIN_INNER, NULL);
+}
+
+static bool
+member_is_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class,
+				 EquivalenceMember *member, void *attno)
+{
+	return is_column((Node *) member->em_expr, rel, *(AttrNumber *) attno);
+}
+
+List *
+cs_lookup_sources(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options)
+{
+	AttrNumber attno = options->sort_columns[0].attno;
+	List	  *clauses = rel->joininfo;
+	List	  *sources = NIL;
+	ListCell  *cell;
+
+	if (options->nsort_columns == 0)
+		return NIL;
+	if (rel->has_eclass_joins)
+		clauses = list_concat_copy(
+			clauses, generate_implied_equalities_for_column(root, rel, member_is_column, &attno,
+															rel->lateral_referencers));
+	foreach(cell, clauses)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (join_clause_is_movable_to(info, rel) && restriction_is_securely_promotable(info, rel) &&
+			relation_to(root, rel, attno, info->clause) != CS_NE)
+			sources =
+				lappend(sources, bms_del_member(bms_union(info->clause_relids, rel->lateral_relids),
+												(int) rel->relid));
+	}
+	return sources;
+}
+
+static int
+compare_costs(const ListCell *a, const ListCell *b)
+{
+	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
+}
+
+static void
+add_fetch_costs(RelOptInfo *rel, List *paths, int ncolumns)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path	   *path = lfirst(cell);
+		Selectivity share;
+		Cost		ignored;
+
+		if (IsA(path, IndexPath))
+			share = ((IndexPath *) path)->indexselectivity;
+		else if (IsA(path, BitmapHeapPath))
+			cost_bitmap_tree_node(((BitmapHeapPath *) path)->bitmapqual, &ignored, &share);
+		else
+			continue;
+		path->total_cost +=
+			share * rel->tuples *
+			(FIND_COST + (path->pathtype == T_IndexOnlyScan ? 0 : ncolumns * FETCH_COST)) /
+			cs_parallel_divisor(path->parallel_workers);
+	}
+	list_sort(paths, compare_costs);
+}
+
+void
+cs_lookup_cost_index_paths(RelOptInfo *rel, Bitmapset *used)
+{
+	/* A slot decodes every column up to the last that is asked for. */
+	int ncolumns = bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used) ?
+					   rel->max_attr :
+					   Max(bms_prev_member(used, -1) + FirstLowInvalidHeapAttributeNumber, 0);
+
+	add_fetch_costs(rel, rel->pathlist, ncolumns);
+	add_fetch_costs(rel, rel->partial_pathlist, ncolumns);
+}

@@ -1,0 +1,21 @@
+/*
+ * lookup.h
+ *		What the planner must know of finding rows by key, in an index or in sorted runs.
+ */
+#ifndef CS_LOOKUP_H
+#define CS_LOOKUP_H
+
+#include "nodes/pathnodes.h"
+#include "storage/options.h"
+
+/* The share of a table that a search by its sort key leaves, under some RestrictInfos. */
+extern Selectivity cs_lookup_share(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options,
+								   List *clauses);
+
+/* The sets of other relations from which a nested loop could pass the first key column. */
+extern List *cs_lookup_sources(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options);
+
+/* Add to the costs of a table's index paths what it takes to fetch and decode their rows. */
+extern void cs_lookup_cost_index_paths(RelOptInfo *rel, Bitmapset *used);
+
+#endif
