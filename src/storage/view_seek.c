@@ -125,9 +125,9 @@ extend_bound(Bound *bound, int column, const CsKeyFilter *filter, const Datum *c
 static void
 seek_from_column(Search *search, int column)
 {
-	const CsKeyFilter *filter = &search->filters[column];
+	const CsKeyFilter *filter = search->filters + column;
 
-	if (column == search->nfilters)
+	if (column == CS_MAX_SORT_COLUMNS || column == search->nfilters)
 		seek_between(search);
 	else if (filter->nvalues == 0)
 	{
