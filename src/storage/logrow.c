@@ -38,7 +38,7 @@ cs_logrow_form(TupleDesc descriptor, const Datum *values, const bool *isnull, Si
 	{
 		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
 
-		if (!attribute->attbyval && !isnull[i])
+		if (!cs_logrow_is_in_cell(attribute) && !isnull[i])
 			end = align_value(attribute, end) + value_nbytes(attribute, values[i]);
 	}
 	*nbytes = MAXALIGN(end);
@@ -59,6 +59,8 @@ cs_logrow_form(TupleDesc descriptor, const Datum *values, const bool *isnull, Si
 			bytes[nulls_offset + i / 8] |= 1 << (i % 8);
 		else if (attribute->attbyval)
 			store_att_byval(cell, values[i], attribute->attlen);
+		else if (cs_logrow_is_in_cell(attribute))
+			memcpy(cell, DatumGetPointer(values[i]), attribute->attlen);
 		else
 		{
 			Size length = value_nbytes(attribute, values[i]);

@@ -3,7 +3,7 @@
  *		The format of a row in the log.
  *
  * After the header comes one cell for each column, then a bitmap of nulls,
- * then the by-reference values.  A cell holds the value or the offset of it,
+ * then the longer values.  A cell holds the value or the offset of it,
  * and is there for a null too.  So a cell's place depends only on the types of
  * the columns before it, and reading a column costs the same wherever it is.
  * Varlenas are plain and aligned, with four-byte headers.
@@ -30,11 +30,18 @@ typedef struct CsLogRow
 
 StaticAssertDecl(sizeof(CsLogRow) == 24, "log rows are on disk");
 
+/* This goes by length alone, because pg_upgrade clears a dropped column's attbyval. */
+static inline bool
+cs_logrow_is_in_cell(Form_pg_attribute attribute)
+{
+	return (uint16) attribute->attlen <= 8 && (attribute->attlen & (attribute->attlen - 1)) == 0;
+}
+
 /* Given where the cell before ends, return where this column's starts and advance *end. */
 static inline Size
 cs_logrow_next_cell(Form_pg_attribute attribute, Size *end)
 {
-	Size width = attribute->attbyval ? (Size) attribute->attlen : sizeof(uint32);
+	Size width = cs_logrow_is_in_cell(attribute) ? (Size) attribute->attlen : sizeof(uint32);
 	Size start = TYPEALIGN(width, *end);
 
 	*end = start + width;
@@ -51,8 +58,8 @@ cs_logrow_value(const CsLogRow *row, TupleDesc descriptor, int index, Size cell,
 	if (unlikely(index >= row->natts))
 		return getmissingattr(descriptor, index + 1, isnull);
 	*isnull = (bytes[row->nulls_offset + index / 8] >> (index % 8)) & 1;
-	if (attribute->attbyval)
-		return fetch_att(bytes + cell, true, attribute->attlen);
+	if (cs_logrow_is_in_cell(attribute))
+		return fetch_att(bytes + cell, attribute->attbyval, attribute->attlen);
 	return PointerGetDatum(bytes + *(const uint32 *) (bytes + cell));
 }
 
