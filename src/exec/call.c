@@ -334,5 +334,5 @@ cs_call_compile(CsCompiler *compiler, Expr *expr)
 		call->expr.evaluate = evaluate_kernel;
 	if (call->kernel == NULL)
 		compiler->fallbacks = lappend(compiler->fallbacks, expr);
-	return cs_memo_wrap(call, call->kernel == NULL || (!has_code && call->kernel->granule == NULL));
+	return cs_memo_wrap(call, !has_code);
 }

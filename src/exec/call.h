@@ -36,11 +36,11 @@ typedef struct CsKernel
 	int option;
 
 	/*
-	 * For a function of one varying argument: a unit such that all values of the
-	 * vector with the same floor(value / unit) have the same result, or 0.  With
-	 * only_if_slow, 0 also where the kernel would take the vector.
+	 * For a function of one varying argument, whose vector comes first in args:
+	 * replace its values by fewer that have the same results, so that those can
+	 * be remembered.  False if that does not pay.
 	 */
-	int64 (*granule)(CsCall *call, const CsVector *bounded, bool only_if_slow);
+	bool (*coarsen)(CsCall *call, CsArguments *args, CsVector *result);
 } CsKernel;
 
 struct CsCall

@@ -1,28 +1,36 @@
 /*
  * kernel_time.c
- *		date_trunc, date_bin, extract, casts and time zones.
+ *		date_trunc, date_bin, extract, casts, intervals and time zones.
  *
- * Units of fixed length are arithmetic.  For the calendar there is no code here:
- * the kernel names a granule, such as a day, within which the result cannot
- * change, and PostgreSQL's own function runs once for each granule.
+ * Units of fixed length are arithmetic on local time.  For the calendar there is
+ * no code here: each time is replaced by the noon of its day, and PostgreSQL's
+ * own function runs once for each noon.
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_type.h"
+#include "encoding/simd.h"
 #include "exec/call.h"
 #include "exec/lanes.h"
 #include "exec/zone.h"
 #include "parser/scansup.h"
+#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/timestamp.h"
 
 #define UNIX_EPOCH ((int64) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+#define USECS_PER_WEEK (7 * USECS_PER_DAY)
+#define FIRST_MONDAY (2 * USECS_PER_DAY)
 
-/* CsKernel.option: where the arguments are.  The time is the second, if there are two. */
+/* CsKernel.option: where the arguments are.  The time is the first of the others. */
 #define UNIT_FIRST 1
 #define ZONE_FIRST 2
 #define ZONE_THIRD 4
+#define FORMAT_SECOND 8
+#define SUBTRACTS 16
 
 typedef struct TimeState
 {
@@ -44,48 +52,156 @@ decode_unit(text *name)
 	return type == UNITS || (type == RESERV && unit == DTK_EPOCH) ? unit : -1;
 }
 
-/*
- * Returns NULL unless the times are finite and in a zone that is understood.
- * *alignment is a length within which local time and the value run in step.
- */
+/* Every to_char() pattern that shows the time of day or the zone has one of these. */
+static bool
+shows_only_dates(text *format)
+{
+	static const char *const marks[] = {"HH", "MI", "SS", "MS", "US", "FF",
+										"AM", "PM", "A.", "P.", "TZ", "OF"};
+	const char				*string = VARDATA(format);
+
+	for (int i = 0; i + 1 < VARSIZE(format) - VARHDRSZ; i++)
+		for (int m = 0; m < lengthof(marks); m++)
+			if (pg_ascii_toupper(string[i]) == marks[m][0] &&
+				pg_ascii_toupper(string[i + 1]) == marks[m][1])
+				return false;
+	return true;
+}
+
 static TimeState *
-prepare(CsCall *call, const CsVector *times, int64 *alignment)
+state_of(CsCall *call)
 {
 	int		   option = call->kernel->option;
 	bool	   stale;
 	TimeState *state = cs_call_state(call, sizeof(TimeState), &stale);
 	Datum	   name;
 
-	if (stale)
-	{
-		state->unit = option & UNIT_FIRST ? -1 : DTK_DAY;
-		state->named_zone = NULL;
-		if (option & UNIT_FIRST && cs_call_constant(call, 0, &name))
-			state->unit = decode_unit(DatumGetTextP(name));
-		if (option & (ZONE_FIRST | ZONE_THIRD) &&
-			cs_call_constant(call, option & ZONE_FIRST ? 0 : 2, &name))
-			state->named_zone = cs_zone_named(DatumGetTextP(name));
-	}
-	if (!IS_VALID_TIMESTAMP(times->min) || !IS_VALID_TIMESTAMP(times->max) || state->unit < 0)
-		return NULL;
-	*alignment = USECS_PER_DAY;
-	if (call->argtypes[call->nargs > 1] != TIMESTAMPTZOID)
+	if (!stale)
 		return state;
-	if (!cs_zone_cover(&state->zone,
-					   option & (ZONE_FIRST | ZONE_THIRD) ? state->named_zone : session_timezone,
-					   times->min, times->max, call->compiler->context))
-		return NULL;
-	*alignment = state->zone.alignment;
+	state->unit = -1;
+	state->named_zone = NULL;
+	state->zone.context = call->compiler->context;
+	if (option & UNIT_FIRST && cs_call_constant(call, 0, &name))
+		state->unit = decode_unit(DatumGetTextP(name));
+	if (option & FORMAT_SECOND && cs_call_constant(call, 1, &name) &&
+		shows_only_dates(DatumGetTextP(name)))
+		state->unit = DTK_DOY;
+	if (option & (ZONE_FIRST | ZONE_THIRD) &&
+		cs_call_constant(call, option & ZONE_FIRST ? 0 : 2, &name))
+		state->named_zone = cs_zone_named(DatumGetTextP(name));
 	return state;
 }
 
-static CsVector
-time_argument(CsCall *call, CsArguments *args)
+static int
+time_argno(CsCall *call)
 {
-	return cs_vector_bounded(args->vectors[call->nargs > 1], &args->rows, false);
+	return (call->kernel->option & (UNIT_FIRST | ZONE_FIRST)) != 0;
 }
 
-/* The length of a unit; more than a day for those of the calendar, or 0. */
+/* Far enough from both ends of time that a fixed interval cannot overflow. */
+static bool
+are_ordinary(int64 min, int64 max)
+{
+	return min > MIN_TIMESTAMP / 2 && max < END_TIMESTAMP / 4;
+}
+
+static bool
+ordinary_argument(CsArguments *args, int argno, CsVector *times)
+{
+	*times = cs_vector_bounded(args->vectors[argno], &args->rows, false);
+	return are_ordinary(times->min, times->max);
+}
+
+static pg_tz *
+zone_of(CsCall *call)
+{
+	return call->kernel->option & (ZONE_FIRST | ZONE_THIRD) ? state_of(call)->named_zone :
+															  session_timezone;
+}
+
+/* Both leave times alone unless their type has a zone. */
+static bool
+to_local(CsCall *call, CsArguments *args, CsVector *times)
+{
+	return call->argtypes[time_argno(call)] != TIMESTAMPTZOID ||
+		   cs_zone_to_local(&state_of(call)->zone, zone_of(call), args->scratch, args->nrows,
+							times);
+}
+
+static bool
+from_local(CsCall *call, CsArguments *args, Oid typid, CsVector *times)
+{
+	return typid != TIMESTAMPTZOID || cs_zone_from_local(&state_of(call)->zone, zone_of(call),
+														 args->scratch, args->nrows, times);
+}
+
+static bool
+local_argument(CsCall *call, CsArguments *args, CsVector *times)
+{
+	return ordinary_argument(args, time_argno(call), times) && to_local(call, args, times);
+}
+
+/* floor((time - origin) / length) * factor + offset */
+static CsVector
+bucket(CsArguments *args, const CsVector *times, int64 origin, int64 length, int64 factor,
+	   int64 offset)
+{
+	return (CsVector){.values = (Datum *) cs_lanes_bucket(args->scratch, times, args->nrows, origin,
+														  length, factor, offset),
+					  .has_bounds = true,
+					  .min = cs_floor_divide(times->min - origin, length) * factor + offset,
+					  .max = cs_floor_divide(times->max - origin, length) * factor + offset};
+}
+
+CS_KERNEL(void, subtract_lanes, (int64 *restrict out, const int64 *a, const int64 *b, int nrows), (out, a, b, nrows))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = a[i] - b[i];
+}
+
+static CsVector
+subtract(CsArguments *args, const CsVector *a, const CsVector *b)
+{
+	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	subtract_lanes(out, CS_LANES(a), CS_LANES(b), args->nrows);
+	return (CsVector){.values = (Datum *) out,
+					  .has_bounds = true,
+					  .min = a->min - b->max,
+					  .max = a->max - b->min};
+}
+
+/* The time since the last multiple of a length. */
+static CsVector
+elapsed(CsArguments *args, const CsVector *times, int64 length)
+{
+	CsVector starts = bucket(args, times, 0, length, length, 0);
+	CsVector result = subtract(args, times, &starts);
+
+	result.min = Max(result.min, 0);
+	result.max = Min(result.max, length - 1);
+	return result;
+}
+
+CS_KERNEL(void, shift_lanes, (int64 *restrict out, const int64 *lanes, int nrows, int64 distance), (out, lanes, nrows, distance))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = lanes[i] + distance;
+}
+
+static CsVector
+shift(CsArguments *args, const CsVector *times, int64 distance)
+{
+	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	shift_lanes(out, CS_LANES(times), args->nrows, distance);
+	return (CsVector){.values = (Datum *) out,
+					  .has_bounds = true,
+					  .min = times->min + distance,
+					  .max = times->max + distance};
+}
+
+/* The length of a unit that has one, or 0. */
 static int64
 length_of(int unit)
 {
@@ -101,6 +217,49 @@ length_of(int unit)
 			return USECS_PER_HOUR;
 		case DTK_DAY:
 			return USECS_PER_DAY;
+		case DTK_WEEK:
+			return USECS_PER_WEEK;
+		default:
+			return 0;
+	}
+}
+
+/* Below a day, the result keeps the offset of its time.  Midnight has its own. */
+static bool
+truncate_times(CsCall *call, CsArguments *args, CsVector *result)
+{
+	int64	 length = length_of(state_of(call)->unit);
+	CsVector times;
+	CsVector local;
+
+	if (length == 0 || !ordinary_argument(args, 1, &times))
+		return false;
+	local = times;
+	if (!to_local(call, args, &local))
+		return false;
+	*result = bucket(args, &local, FIRST_MONDAY, length, length, FIRST_MONDAY);
+	if (length >= USECS_PER_DAY || local.values == times.values)
+		return from_local(call, args, call->argtypes[1], result);
+
+	/* Bounds are tight where one offset holds. */
+	if (local.min - times.min == local.max - times.max)
+		*result = shift(args, result, times.min - local.min);
+	else
+	{
+		local = subtract(args, &local, result);
+		*result = subtract(args, &times, &local);
+		result->min = times.min - length + 1;
+		result->max = times.max;
+	}
+	return true;
+}
+
+static bool
+depends_on_date_alone(int unit)
+{
+	switch (unit)
+	{
+		case DTK_DAY:
 		case DTK_DOW:
 		case DTK_ISODOW:
 		case DTK_DOY:
@@ -112,234 +271,277 @@ length_of(int unit)
 		case DTK_DECADE:
 		case DTK_CENTURY:
 		case DTK_MILLENNIUM:
-			return 2 * USECS_PER_DAY;
+			return true;
 		default:
-			return 0;
+			return false;
 	}
 }
 
-static void
-bucket(CsArguments *args, const CsVector *times, int64 origin, int64 length, int64 factor,
-	   int64 offset, CsVector *result)
+/* Any ordinary offset keeps a noon within its day. */
+static bool
+move_to_noon(CsCall *call, CsArguments *args, CsVector *result)
 {
-	result->values = (Datum *) cs_lanes_bucket(args->scratch, times, args->nrows, origin, length,
-											   factor, offset);
-	result->has_bounds = true;
-	result->min = cs_floor_divide(times->min - origin, length) * factor + offset;
-	result->max = cs_floor_divide(times->max - origin, length) * factor + offset;
+	int		 unit = state_of(call)->unit;
+	CsVector local;
+
+	if (!depends_on_date_alone(unit) ||
+		(call->kernel->compute == truncate_times && length_of(unit) != 0) ||
+		!ordinary_argument(args, 0, &local) || !to_local(call, args, &local))
+		return false;
+	*result = bucket(args, &local, 0, USECS_PER_DAY, USECS_PER_DAY, USECS_PER_DAY / 2);
+	return from_local(call, args, call->argtypes[time_argno(call)], result);
 }
 
-/* date_trunc, and the cast to date. */
 static bool
-truncate_times(CsCall *call, CsArguments *args, CsVector *result)
+cast_to_date(CsCall *call, CsArguments *args, CsVector *result)
 {
-	CsVector   times = time_argument(call, args);
-	int64	   alignment;
-	TimeState *state = prepare(call, &times, &alignment);
-	int64	   length = state ? length_of(state->unit) : 0;
-
-	if (length == 0 || length > alignment)
+	if (!local_argument(call, args, result))
 		return false;
-	bucket(args, &times, 0, length, call->nargs == 1 ? 1 : length, 0, result);
+	*result = bucket(args, result, 0, USECS_PER_DAY, 1, 0);
 	return true;
 }
 
-static int64
-truncate_granule(CsCall *call, const CsVector *times, bool only_if_slow)
-{
-	int64	   alignment;
-	TimeState *state =
-		cs_expr_is_constant(call->args[call->nargs > 1]) ? NULL : prepare(call, times, &alignment);
-	int64 length = state ? length_of(state->unit) : 0;
-
-	if (length == 0 || (length <= alignment && only_if_slow))
-		return 0;
-	return Min(length, alignment);
-}
-
-static int64
-extract_granule(CsCall *call, const CsVector *times, bool only_if_slow)
-{
-	int64 granule = truncate_granule(call, times, false);
-	int	  unit = granule ? ((TimeState *) call->state)->unit : -1;
-
-	if (unit == DTK_SECOND || unit == DTK_MILLISEC ||
-		(unit == DTK_MINUTE && granule == USECS_PER_MINUTE && only_if_slow &&
-		 (call->argtypes[1] != TIMESTAMPTZOID ||
-		  ((TimeState *) call->state)->zone.alignment == USECS_PER_HOUR)))
-		return 0;
-	return granule;
-}
-
-static int64
-every_date(CsCall *call, const CsVector *dates, bool only_if_slow)
-{
-	return 1;
-}
-
-/* extract and date_part, for the units that have too many granules. */
 static bool
-extract_field(CsCall *call, CsArguments *args, CsVector *result)
+cast_to_time(CsCall *call, CsArguments *args, CsVector *result)
 {
-	CsVector	 times = time_argument(call, args);
-	int64		 alignment;
-	TimeState	*state = prepare(call, &times, &alignment);
-	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
-	const int64 *lanes = CS_LANES(&times);
+	if (!local_argument(call, args, result))
+		return false;
+	*result = elapsed(args, result, USECS_PER_DAY);
+	return true;
+}
 
-	if (state == NULL ||
-		alignment < (state->unit == DTK_MINUTE ? USECS_PER_HOUR : USECS_PER_MINUTE) ||
-		times.max > PG_INT64_MAX + UNIX_EPOCH)
-		return false;
-	*result = (CsVector){.form = CS_FORM_DECIMAL,
-						 .values = (Datum *) out,
-						 .scale = state->unit == DTK_MINUTE ? 0 : 6};
-	if (state->unit == DTK_EPOCH)
-		for (int i = 0; i < args->nrows; i++)
-			out[i] = lanes[i] - UNIX_EPOCH;
-	else if (state->unit == DTK_MINUTE)
-		for (int i = 0; i < args->nrows; i++)
-			out[i] = ((uint64) lanes[i] - MIN_TIMESTAMP) / USECS_PER_MINUTE % MINS_PER_HOUR;
-	else if (state->unit == DTK_SECOND && call->expr.type.kind == CS_KIND_NUMERIC)
-		for (int i = 0; i < args->nrows; i++)
-			out[i] = ((uint64) lanes[i] - MIN_TIMESTAMP) % USECS_PER_MINUTE;
-	else
-		return false;
+CS_KERNEL(void, divide_as_doubles, (int64 *restrict out, const int64 *lanes, int nrows, double divisor), (out, lanes, nrows, divisor))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = cs_lane_from_double(lanes[i] / divisor);
+}
+
+/* extract() gives a decimal, and date_part() a float. */
+static bool
+finish_field(CsCall *call, CsArguments *args, int scale, CsVector *result)
+{
+	int64 *out;
+
 	if (call->expr.type.kind == CS_KIND_NUMERIC)
+	{
+		result->form = CS_FORM_DECIMAL;
+		result->scale = scale;
 		return true;
-	for (int i = 0; i < args->nrows; i++)
-		out[i] = cs_lane_from_double(out[i] / (result->scale == 0 ? 1.0 : 1000000.0));
+	}
+	out = cs_scratch_lanes(args->scratch, args->nrows);
+	divide_as_doubles(out, CS_LANES(result), args->nrows, cs_decimal_powers[scale]);
 	*result = (CsVector){.values = (Datum *) out};
 	return true;
 }
 
-/* A constant interval without months, in microseconds. */
+/* The fields that vary within a day. */
 static bool
-fixed_interval(CsCall *call, int argno, bool allow_days, int64 *length)
+extract_field(CsCall *call, CsArguments *args, CsVector *result)
 {
-	Datum	  value;
-	Interval *interval;
-	int128	  wide;
+	int unit = state_of(call)->unit;
 
-	if (!cs_call_constant(call, argno, &value))
-		return false;
-	interval = DatumGetIntervalP(value);
-	wide = (int128) interval->day * USECS_PER_DAY + interval->time;
-	*length = wide;
-	return interval->month == 0 && (allow_days || interval->day == 0) &&
-		   (int64) interval->day * (interval->time < 0 ? -1 : interval->time > 0) >= 0 &&
-		   wide > MIN_TIMESTAMP / 4 && wide < -MIN_TIMESTAMP / 4;
+	if (unit == DTK_EPOCH && ordinary_argument(args, 1, result))
+	{
+		*result = shift(args, result, -UNIX_EPOCH);
+		return finish_field(call, args, 6, result);
+	}
+	if ((unit == DTK_HOUR || unit == DTK_MINUTE) && local_argument(call, args, result))
+	{
+		*result = bucket(args, result, 0, length_of(unit), 1, 0);
+		*result = elapsed(args, result, unit == DTK_HOUR ? HOURS_PER_DAY : MINS_PER_HOUR);
+		return finish_field(call, args, 0, result);
+	}
+	if (unit == DTK_SECOND && call->expr.type.kind == CS_KIND_NUMERIC &&
+		local_argument(call, args, result))
+	{
+		*result = elapsed(args, result, USECS_PER_MINUTE);
+		return finish_field(call, args, 6, result);
+	}
+	return false;
 }
 
-/* Far enough from both ends of time that a fixed interval cannot overflow. */
-static bool
-are_ordinary(int64 min, int64 max)
+/* Has it no months, and is it too short to make an ordinary time overflow? */
+static inline bool
+is_fixed(const Interval *interval)
 {
-	return min > MIN_TIMESTAMP / 2 && max < END_TIMESTAMP / 2;
+	const int64 limit = -MIN_TIMESTAMP / 8;
+
+	return interval->month == 0 && interval->time > -limit && interval->time < limit &&
+		   interval->day > -limit / USECS_PER_DAY && interval->day < limit / USECS_PER_DAY;
+}
+
+static const Interval *
+fixed_interval(CsCall *call, int argno)
+{
+	Datum value;
+
+	if (!cs_call_constant(call, argno, &value) || !is_fixed(DatumGetIntervalP(value)))
+		return NULL;
+	return DatumGetIntervalP(value);
+}
+
+static bool
+extract_seconds(CsCall *call, CsArguments *args, CsVector *result)
+{
+	CsRows		 rows = cs_rows_of(args->scratch, &args->rows, args->nrows);
+	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
+	bool		 numeric = call->expr.type.kind == CS_KIND_NUMERIC;
+	const Datum *intervals;
+
+	if (state_of(call)->unit != DTK_EPOCH)
+		return false;
+	intervals = cs_vector_datums(args->scratch, args->vectors[1], &rows);
+	for (int i = 0; i < rows.count; i++)
+	{
+		const Interval *interval = DatumGetIntervalP(intervals[rows.list[i]]);
+
+		if (unlikely(!is_fixed(interval)))
+			return false;
+		out[rows.list[i]] = numeric ? interval->day * USECS_PER_DAY + interval->time :
+									  cs_lane_from_double(interval->time / 1000000.0 +
+														  (double) SECS_PER_DAY * interval->day);
+	}
+	result->values = (Datum *) out;
+	return !numeric || finish_field(call, args, 6, result);
+}
+
+static bool
+subtract_times(CsCall *call, CsArguments *args, CsVector *result)
+{
+	Interval *intervals = cs_scratch_array(args->scratch, args->nrows, sizeof(Interval));
+	Datum	 *out = (Datum *) cs_scratch_lanes(args->scratch, args->nrows);
+	CsVector  later;
+	CsVector  earlier;
+
+	if (!ordinary_argument(args, 0, &later) || !ordinary_argument(args, 1, &earlier))
+		return false;
+	for (int i = 0; i < args->nrows; i++)
+	{
+		int64 time = CS_LANES(&later)[i] - CS_LANES(&earlier)[i];
+
+		intervals[i] = (Interval){.time = time % USECS_PER_DAY, .day = time / USECS_PER_DAY};
+		out[i] = IntervalPGetDatum(&intervals[i]);
+	}
+	result->values = out;
+	return true;
 }
 
 static bool
 bin_times(CsCall *call, CsArguments *args, CsVector *result)
 {
-	CsVector times = time_argument(call, args);
-	int64	 stride;
-	Datum	 origin;
+	const Interval *interval = fixed_interval(call, 0);
+	int64			stride = interval ? interval->day * USECS_PER_DAY + interval->time : 0;
+	Datum			origin;
 
-	if (!fixed_interval(call, 0, true, &stride) || stride <= 0 ||
-		!cs_call_constant(call, 2, &origin) || !are_ordinary(times.min, times.max) ||
-		!are_ordinary(origin, origin))
+	if (stride <= 0 || !cs_call_constant(call, 2, &origin) || !are_ordinary(origin, origin) ||
+		!ordinary_argument(args, 1, result))
 		return false;
-	bucket(args, &times, origin, stride, stride, origin, result);
+	*result = bucket(args, result, origin, stride, stride, origin);
 	return true;
 }
 
-static void
-shift(CsArguments *args, const CsVector *times, int64 distance, CsVector *result)
-{
-	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
-
-	for (int i = 0; i < args->nrows; i++)
-		out[i] = CS_LANES(times)[i] + distance;
-	*result = (CsVector){.values = (Datum *) out,
-						 .has_bounds = true,
-						 .min = times->min + distance,
-						 .max = times->max + distance};
-}
-
-/* The option is the sign. */
+/* Days are added to local time. */
 static bool
 add_interval(CsCall *call, CsArguments *args, CsVector *result)
 {
-	CsVector times = cs_vector_bounded(args->vectors[0], &args->rows, false);
-	int64	 length;
+	const Interval *interval = fixed_interval(call, 1);
+	int64			sign = call->kernel->option & SUBTRACTS ? -1 : 1;
 
-	if (!fixed_interval(call, 1, call->argtypes[0] == TIMESTAMPOID, &length) ||
-		!are_ordinary(times.min, times.max))
+	if (interval == NULL || !ordinary_argument(args, 0, result))
 		return false;
-	shift(args, &times, call->kernel->option * length, result);
-	return true;
-}
-
-/* AT TIME ZONE, and the cast to timestamp. */
-static bool
-localize(CsCall *call, CsArguments *args, CsVector *result)
-{
-	CsVector	  times = time_argument(call, args);
-	int64		  alignment;
-	TimeState	 *state = prepare(call, &times, &alignment);
-	const CsZone *zone;
-	int64		 *out;
-	int			  span;
-
-	if (state == NULL || state->zone.nspans == 0)
-		return false;
-	zone = &state->zone;
-	span = cs_zone_find(zone, times.min);
-	if (times.max < zone->starts[span + 1])
+	if (interval->day != 0)
 	{
-		shift(args, &times, zone->offsets[span], result);
-		return true;
+		if (!to_local(call, args, result))
+			return false;
+		*result = shift(args, result, sign * interval->day * USECS_PER_DAY);
+		if (!from_local(call, args, call->argtypes[0], result))
+			return false;
 	}
-	out = cs_scratch_lanes(args->scratch, args->nrows);
-	cs_mask_foreach(row, &args->rows)
-		out[row] = CS_LANES(&times)[row] + zone->offsets[cs_zone_find(zone, CS_LANES(&times)[row])];
-	result->values = (Datum *) out;
+	if (interval->time != 0)
+		*result = shift(args, result, sign * interval->time);
 	return true;
 }
 
+/* AT TIME ZONE and the casts, to and from timestamptz. */
 static bool
-date_to_timestamp(CsCall *call, CsArguments *args, CsVector *result)
+drop_zone(CsCall *call, CsArguments *args, CsVector *result)
 {
-	*result = time_argument(call, args);
+	return local_argument(call, args, result);
+}
+
+static bool
+add_zone(CsCall *call, CsArguments *args, CsVector *result)
+{
+	return local_argument(call, args, result) && from_local(call, args, TIMESTAMPTZOID, result);
+}
+
+static bool
+cast_from_date(CsCall *call, CsArguments *args, CsVector *result)
+{
+	*result = cs_vector_bounded(args->vectors[0], &args->rows, false);
 	if (!IS_VALID_DATE(result->min) || result->max >= TIMESTAMP_END_JULIAN - POSTGRES_EPOCH_JDATE)
 		return false;
 	result->values =
 		(const Datum *) cs_lanes_scale(args->scratch, CS_LANES(result), args->nrows, USECS_PER_DAY);
 	result->min *= USECS_PER_DAY;
 	result->max *= USECS_PER_DAY;
+	return call->kernel->function == F_TIMESTAMP_DATE ||
+		   from_local(call, args, TIMESTAMPTZOID, result);
+}
+
+CS_KERNEL(bool, convert_seconds, (int64 *restrict out, const int64 *seconds, const CsMask *rows), (out, seconds, rows))
+{
+	cs_mask_foreach(row, rows)
+	{
+		double time = cs_lane_to_double(seconds[row]) + (double) UNIX_EPOCH / USECS_PER_SEC;
+
+		if (unlikely(!(fabs(time) < (double) -MIN_TIMESTAMP / 2 / USECS_PER_SEC)))
+			return false;
+		out[row] = rint(time * USECS_PER_SEC);
+	}
 	return true;
 }
 
+static bool
+from_unix_time(CsCall *call, CsArguments *args, CsVector *result)
+{
+	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	result->values = (Datum *) out;
+	return convert_seconds(out, CS_LANES(args->vectors[0]), &args->rows);
+}
+
 const CsKernel cs_time_kernels[] = {
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, UNIT_FIRST, truncate_granule},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, UNIT_FIRST, truncate_granule},
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, UNIT_FIRST, move_to_noon},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, UNIT_FIRST, move_to_noon},
 	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_times, NULL, UNIT_FIRST | ZONE_THIRD,
-	 truncate_granule},
-	{F_DATE_TIMESTAMP, truncate_times, NULL, 0, truncate_granule},
-	{F_DATE_TIMESTAMPTZ, truncate_times, NULL, 0, truncate_granule},
-	{F_EXTRACT_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, extract_granule},
-	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, extract_granule},
-	{F_DATE_PART_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, extract_granule},
-	{F_DATE_PART_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, extract_granule},
-	{F_EXTRACT_TEXT_DATE, .granule = every_date},
-	{F_TIMESTAMPTZ_DATE, .granule = every_date},
-	{F_TIMESTAMP_DATE, date_to_timestamp},
+	 move_to_noon},
+	{F_EXTRACT_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, move_to_noon},
+	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, move_to_noon},
+	{F_DATE_PART_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, move_to_noon},
+	{F_DATE_PART_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, move_to_noon},
+	{F_TO_CHAR_TIMESTAMP_TEXT, NULL, NULL, FORMAT_SECOND, move_to_noon},
+	{F_TO_CHAR_TIMESTAMPTZ_TEXT, NULL, NULL, FORMAT_SECOND, move_to_noon},
+	{F_EXTRACT_TEXT_DATE},
+	{F_EXTRACT_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},
+	{F_DATE_PART_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},
+	{F_DATE_TIMESTAMP, cast_to_date},
+	{F_DATE_TIMESTAMPTZ, cast_to_date},
+	{F_TIME_TIMESTAMP, cast_to_time},
+	{F_TIME_TIMESTAMPTZ, cast_to_time},
+	{F_TIMESTAMP_DATE, cast_from_date},
+	{F_TIMESTAMPTZ_DATE, cast_from_date},
+	{F_TO_TIMESTAMP_FLOAT8, from_unix_time},
 	{F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP, bin_times},
 	{F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ, bin_times},
-	{F_TIMESTAMP_PL_INTERVAL, add_interval, NULL, 1},
-	{F_TIMESTAMP_MI_INTERVAL, add_interval, NULL, -1},
-	{F_TIMESTAMPTZ_PL_INTERVAL, add_interval, NULL, 1},
-	{F_TIMESTAMPTZ_MI_INTERVAL, add_interval, NULL, -1},
-	{F_TIMEZONE_TEXT_TIMESTAMPTZ, localize, NULL, ZONE_FIRST},
-	{F_TIMESTAMP_TIMESTAMPTZ, localize},
+	{F_TIMESTAMP_PL_INTERVAL, add_interval},
+	{F_TIMESTAMP_MI_INTERVAL, add_interval, NULL, SUBTRACTS},
+	{F_TIMESTAMPTZ_PL_INTERVAL, add_interval},
+	{F_TIMESTAMPTZ_MI_INTERVAL, add_interval, NULL, SUBTRACTS},
+	{F_TIMESTAMP_MI, subtract_times},
+	{F_TIMESTAMPTZ_MI, subtract_times},
+	{F_TIMEZONE_TEXT_TIMESTAMPTZ, drop_zone, NULL, ZONE_FIRST},
+	{F_TIMESTAMP_TIMESTAMPTZ, drop_zone},
+	{F_TIMEZONE_TEXT_TIMESTAMP, add_zone, NULL, ZONE_FIRST},
+	{F_TIMESTAMPTZ_TIMESTAMP, add_zone},
 	{InvalidOid}};

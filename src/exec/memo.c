@@ -3,8 +3,8 @@
  *		Evaluate a function of one argument once for each distinct value.
  *
  * The key is a dictionary code, a by-value Datum or a decimal; or, for a
- * function such as date_trunc('month', ...), the day or hour that the value
- * lies in.  A call on a memo's result joins its body, so a chain of calls costs
+ * function such as date_trunc('month', ...), the day that the value lies
+ * in.  A call on a memo's result joins its body, so a chain of calls costs
  * one lookup.  Only the values in use are ever evaluated.
  */
 #include "postgres.h"
@@ -28,7 +28,6 @@ typedef struct Memo
 	CsBatch			batch;
 	const CsVector *column;
 	CsCache			cache;
-	int64			unit; /* of the cached keys, or 0 */
 
 	/* Results are lanes, decimals of one scale, or else codes of an interner. */
 	CsForm	   form;
@@ -95,9 +94,6 @@ resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers
 
 	if (keys->form == CS_FORM_DICT)
 		input = (CsVector){.values = cs_vector_datums(scratch, keys, rows)};
-	else if (memo->unit != 0)
-		input = (CsVector){.values = (const Datum *) cs_lanes_scale(scratch, CS_LANES(keys),
-																	rows->nlanes, memo->unit)};
 	vector = evaluate_body(memo, &input, rows->mask, rows->nlanes);
 	if (vector->nulls != NULL)
 	{
@@ -107,21 +103,27 @@ resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers
 	return !scratch->refused && encode_results(memo, vector, rows, answers);
 }
 
+static CsRows
+first_row_of(CsScratch *scratch, const CsMask *rows, int nrows)
+{
+	CsMask *one = cs_arena_alloc(&scratch->arena, sizeof(CsMask));
+	int		word = 0;
+
+	while (rows->words[word] == 0)
+		word++;
+	cs_mask_clear(one);
+	one->words[word] = rows->words[word] & -rows->words[word];
+	return cs_rows_of(scratch, one, nrows);
+}
+
 /* The body need not be strict, so one null row is evaluated on behalf of all. */
 static bool
 answer_nulls(Memo *memo, const CsVector *input, const CsMask *null_rows, int nrows, int64 *answers,
 			 CsMask *nulls)
 {
-	CsMask			one = {0};
-	CsRows			rows;
-	const CsVector *vector;
-	int				word = 0;
+	CsRows			rows = first_row_of(memo->batch.scratch, null_rows, nrows);
+	const CsVector *vector = evaluate_body(memo, input, rows.mask, nrows);
 
-	while (null_rows->words[word] == 0)
-		word++;
-	one.words[word] = null_rows->words[word] & -null_rows->words[word];
-	rows = cs_rows_of(memo->batch.scratch, &one, nrows);
-	vector = evaluate_body(memo, input, &one, nrows);
 	if (vector->nulls != NULL && cs_mask_test(vector->nulls, rows.list[0]))
 	{
 		cs_mask_or(nulls, null_rows);
@@ -142,7 +144,6 @@ static bool
 choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *keys)
 {
 	const CsKernel *kernel = memo->first->kernel;
-	int64			unit = 0;
 
 	*keys = *input;
 	if (input->form == CS_FORM_DICT)
@@ -153,18 +154,33 @@ choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *
 		return memo->slow && input->dscales == NULL;
 	if (!cs_type_is_by_value(memo->input->type))
 		return false;
-	if (kernel != NULL && kernel->granule != NULL)
+	if (kernel != NULL && kernel->coarsen != NULL)
 	{
-		*keys = cs_vector_bounded(input, present->mask, false);
-		unit = kernel->granule(memo->first, keys, !memo->slow);
+		CsArguments args = {memo->batch.scratch, present->nlanes, *present->mask, {input}};
+
+		if (kernel->coarsen(memo->first, &args, keys))
+			return true;
+		*keys = *input;
 	}
-	if (unit != memo->unit)
-		cs_cache_clear(&memo->cache);
-	memo->unit = unit;
-	if (unit != 0)
-		*keys = (CsVector){.values = (Datum *) cs_lanes_bucket(memo->batch.scratch, keys,
-															   present->nlanes, 0, unit, 1, 0)};
-	return unit != 0 || memo->slow;
+	return memo->slow;
+}
+
+/* Sorted data often has one key for a whole vector. */
+static bool
+look_up(Memo *memo, const CsVector *keys, const CsRows *present, int64 *answers, CsMask *nulls)
+{
+	CsScratch *scratch = memo->batch.scratch;
+	CsRows	   first;
+
+	if (!keys->has_bounds || keys->min != keys->max || present->count == 0)
+		return cs_cache_lookup(&memo->cache, scratch, keys, present, answers, nulls);
+	first = first_row_of(scratch, present->mask, present->nlanes);
+	if (!cs_cache_lookup(&memo->cache, scratch, keys, &first, answers, nulls))
+		return false;
+	cs_lanes_fill(answers, present->nlanes, answers[first.list[0]]);
+	if (!cs_mask_is_empty(nulls))
+		*nulls = *present->mask;
+	return true;
 }
 
 static void
@@ -221,7 +237,7 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 		if (scratch->refused)
 			return cs_expr_nulls(expr, batch);
 		cs_mask_clear(&nulls);
-	} while (!cs_cache_lookup(&memo->cache, scratch, &keys, &present, answers, &nulls) ||
+	} while (!look_up(memo, &keys, &present, answers, &nulls) ||
 			 (!cs_mask_is_empty(&null_rows) &&
 			  !answer_nulls(memo, input, &null_rows, batch->nrows, answers, &nulls)));
 
@@ -240,6 +256,13 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	return cs_scratch_vector(scratch, &result);
 }
 
+/* Where a kernel takes the input itself, a slow call had better remember by its results. */
+static bool
+may_join(const Memo *memo, bool slow)
+{
+	return !slow || memo->slow || !cs_type_is_by_value(memo->input->type);
+}
+
 CsExpr *
 cs_memo_wrap(CsCall *call, bool slow)
 {
@@ -256,12 +279,12 @@ cs_memo_wrap(CsCall *call, bool slow)
 	}
 	Assert(varying != NULL);
 
-	if ((*varying)->evaluate == evaluate_memo)
+	if ((*varying)->evaluate == evaluate_memo && may_join((Memo *) *varying, slow))
 	{
 		memo = (Memo *) *varying;
 		*varying = memo->body;
 	}
-	else if (slow || call->kernel->granule != NULL ||
+	else if (slow || call->kernel->coarsen != NULL ||
 			 (!cs_type_is_by_value((*varying)->type) && (*varying)->type.kind != CS_KIND_NUMERIC))
 	{
 		memo = palloc0(sizeof(Memo));

@@ -1,10 +1,16 @@
 /*
  * zone.c
- *		List a time zone's changes of offset from PostgreSQL's own rules.
+ *		List a time zone's changes of offset from PostgreSQL's own rules, and
+ *		apply them to vectors.
+ *
+ * Local time is a step function of the instant.  So is the way back: PostgreSQL
+ * reads a local time by the new offset from the moment that the clocks show
+ * just after the change, whether they were put forward or back.
  */
 #include "postgres.h"
 
 #include "compat.h"
+#include "encoding/simd.h"
 #include "exec/lanes.h"
 #include "exec/zone.h"
 #include "parser/scansup.h"
@@ -14,6 +20,15 @@
 #define UNIX_EPOCH_SECONDS ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 #define USECS_PER_YEAR (366 * USECS_PER_DAY)
 #define MAX_NSPANS 1024
+
+/* A period is a day and a half.  Changes are ordinary if they are further apart, and small. */
+#define PERIOD_NBITS 37
+#define MIN_SPAN (4 * USECS_PER_DAY)
+#define MAX_STEP (3 * USECS_PER_HOUR)
+#define MAX_NPERIODS 100000
+
+/* Up to this many changes are each applied to a whole vector. */
+#define MAX_NPASSES 6
 
 int64
 cs_zone_offset(pg_tz *tz, int64 time, int64 *offset)
@@ -53,17 +68,8 @@ cs_zone_named(text *name)
 	}
 }
 
-static void
-align_to(CsZone *zone, int64 time)
-{
-	while (time % zone->alignment != 0)
-		zone->alignment /= zone->alignment == USECS_PER_HOUR  ? 4 :
-						   zone->alignment > USECS_PER_MINUTE ? 15 :
-																60;
-}
-
-bool
-cs_zone_cover(CsZone *zone, pg_tz *tz, int64 min, int64 max, MemoryContext context)
+static bool
+cover(CsZone *zone, pg_tz *tz, int64 min, int64 max)
 {
 	if (tz == NULL || min < MIN_TIMESTAMP + 2 * USECS_PER_YEAR ||
 		max > END_TIMESTAMP - 2 * USECS_PER_YEAR)
@@ -73,15 +79,17 @@ cs_zone_cover(CsZone *zone, pg_tz *tz, int64 min, int64 max, MemoryContext conte
 		if (min >= zone->starts[0] && max < zone->starts[zone->nspans])
 			return true;
 		min = Min(min, zone->starts[0] + USECS_PER_YEAR);
-		max = Max(max, Min(zone->starts[zone->nspans] - 1, zone->starts[zone->nspans - 1]));
+		max = Max(max, zone->starts[zone->nspans - 1]);
 	}
 	if (zone->starts == NULL)
 	{
-		zone->starts = MemoryContextAlloc(context, (2 * MAX_NSPANS + 1) * sizeof(int64));
+		zone->starts = MemoryContextAlloc(zone->context, (2 * MAX_NSPANS + 1) * sizeof(int64));
 		zone->offsets = zone->starts + MAX_NSPANS + 1;
 	}
+	if (zone->spans_by_period != NULL)
+		pfree(zone->spans_by_period);
+	zone->spans_by_period = NULL;
 	zone->tz = tz;
-	zone->alignment = USECS_PER_HOUR;
 	zone->starts[0] = min - USECS_PER_YEAR;
 	for (zone->nspans = 0; zone->starts[zone->nspans] <= max + USECS_PER_YEAR; zone->nspans++)
 	{
@@ -93,19 +101,118 @@ cs_zone_cover(CsZone *zone, pg_tz *tz, int64 min, int64 max, MemoryContext conte
 			zone->nspans = 0;
 			return false;
 		}
-		align_to(zone, zone->offsets[i]);
-		if (i > 0)
-			align_to(zone, zone->starts[i]);
 	}
 	return true;
 }
 
-int
-cs_zone_find(const CsZone *zone, int64 time)
+/* The span of a time that is covered. */
+static int
+find_span(const CsZone *zone, int64 time)
 {
 	int first = 0;
 
 	for (int count = zone->nspans; count > 1; count -= count / 2)
 		first += zone->starts[first + count / 2] <= time ? count / 2 : 0;
 	return first;
+}
+
+static bool
+changes_are_ordinary(const CsZone *zone, int first, int last)
+{
+	for (int i = first; i <= last; i++)
+	{
+		if (Abs(zone->offsets[i]) > USECS_PER_DAY - MAX_STEP)
+			return false;
+		if (i > first && (Abs(zone->offsets[i] - zone->offsets[i - 1]) > MAX_STEP ||
+						  (i < last && zone->starts[i + 1] - zone->starts[i] < MIN_SPAN)))
+			return false;
+	}
+	return true;
+}
+
+CS_KERNEL(void, add_from, (int64 *out, const int64 *sums, const int64 *times, int nrows, int64 start, int64 step), (out, sums, times, nrows, start, step))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = sums[i] + (times[i] >= start ? step : 0);
+}
+
+/*
+ * Convert times that lie in many spans.  An ordinary change is more than a period
+ * and two days from the next, so a day before a time leaves one change to test.
+ */
+static bool
+convert_by_period(CsZone *zone, const int64 *times, int nrows, bool to_local, int64 *out)
+{
+	const int64 *starts = zone->starts;
+	const int64 *offsets = zone->offsets;
+	uint64 last_period = ((uint64) (starts[zone->nspans - 1] - starts[0]) >> PERIOD_NBITS) + 1;
+	int	   last_span = zone->nspans - 1;
+
+	if (last_period >= MAX_NPERIODS)
+		return false;
+	if (zone->spans_by_period == NULL)
+	{
+		zone->spans_by_period =
+			MemoryContextAlloc(zone->context, (last_period + 1) * sizeof(uint16));
+		for (uint64 period = 0; period <= last_period; period++)
+			zone->spans_by_period[period] =
+				Min(find_span(zone, starts[0] + (period << PERIOD_NBITS)) + 1, last_span);
+	}
+	for (int i = 0; i < nrows; i++)
+	{
+		uint64 period = (uint64) (times[i] - USECS_PER_DAY - starts[0]) >> PERIOD_NBITS;
+		int	   next = zone->spans_by_period[Min(period, last_period)];
+
+		out[i] = to_local ? times[i] + offsets[next - (times[i] < starts[next])] :
+							times[i] - offsets[next - (times[i] - offsets[next] < starts[next])];
+	}
+	return true;
+}
+
+static bool
+convert(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows, CsVector *times, bool to_local)
+{
+	const int64 *lanes = CS_LANES(times);
+	int64		*out = cs_scratch_lanes(scratch, nrows);
+	int64		 sign = to_local ? 1 : -1;
+	int64		 least = PG_INT64_MAX;
+	int64		 greatest = PG_INT64_MIN;
+	int			 first;
+	int			 last;
+
+	if (!IS_VALID_TIMESTAMP(times->min) || !IS_VALID_TIMESTAMP(times->max) ||
+		!cover(zone, tz, times->min - MIN_SPAN, times->max + MIN_SPAN))
+		return false;
+	first = find_span(zone, times->min - MIN_SPAN);
+	last = find_span(zone, times->max + MIN_SPAN);
+	if (!changes_are_ordinary(zone, first, last))
+		return false;
+	if (last - first <= MAX_NPASSES || !convert_by_period(zone, lanes, nrows, to_local, out))
+	{
+		add_from(out, lanes, lanes, nrows, PG_INT64_MIN, sign * zone->offsets[first]);
+		for (int i = first + 1; i <= last; i++)
+			add_from(out, out, lanes, nrows, zone->starts[i] + (to_local ? 0 : zone->offsets[i]),
+					 sign * (zone->offsets[i] - zone->offsets[i - 1]));
+	}
+	for (int i = first; i <= last; i++)
+	{
+		least = Min(least, sign * zone->offsets[i]);
+		greatest = Max(greatest, sign * zone->offsets[i]);
+	}
+	times->values = (Datum *) out;
+	times->min += least;
+	times->max += greatest;
+	return true;
+}
+
+bool
+cs_zone_to_local(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows, CsVector *times)
+{
+	return convert(zone, tz, scratch, nrows, times, true);
+}
+
+bool
+cs_zone_from_local(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows, CsVector *times)
+{
+	return convert(zone, tz, scratch, nrows, times, false);
 }

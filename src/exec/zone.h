@@ -7,19 +7,21 @@
 #ifndef CS_ZONE_H
 #define CS_ZONE_H
 
+#include "exec/batch.h"
 #include "pgtime.h"
 
 typedef struct CsZone
 {
-	pg_tz *tz;
+	MemoryContext context;
+	pg_tz		 *tz;
 
 	/* offsets[i] holds from starts[i] until starts[i + 1]. */
 	int	   nspans;
 	int64 *starts;
 	int64 *offsets;
 
-	/* The most of an hour, a quarter, a minute or a second that divides them all. */
-	int64 alignment;
+	/* The span in which each period of about a day begins, or NULL until needed. */
+	uint16 *spans_by_period;
 } CsZone;
 
 /* Set the offset to add to a time for local time, and return when it next changes. */
@@ -28,10 +30,14 @@ extern int64 cs_zone_offset(pg_tz *tz, int64 time, int64 *offset);
 /* The zone that AT TIME ZONE means by a name, or NULL if that is not simple. */
 extern pg_tz *cs_zone_named(text *name);
 
-/* Make a zone, at first zeroed, cover some times.  False if they span centuries. */
-extern bool cs_zone_cover(CsZone *zone, pg_tz *tz, int64 min, int64 max, MemoryContext context);
-
-/* The span of a time that is covered. */
-extern int cs_zone_find(const CsZone *zone, int64 time);
+/*
+ * Turn a vector with bounds from instants into local times, or back.  The zone
+ * is at first zeroed but for its context.  False if the times span centuries,
+ * or if near them the clocks were changed by many hours or twice within days.
+ */
+extern bool cs_zone_to_local(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows,
+							 CsVector *times);
+extern bool cs_zone_from_local(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows,
+							   CsVector *times);
 
 #endif
