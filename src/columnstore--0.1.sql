@@ -33,11 +33,14 @@ COMMENT ON FUNCTION verify IS 'read all of a table and return one row for each p
 
 -- The views below are the interface to these.
 CREATE FUNCTION table_info(regclass, OUT live_rows bigint, OUT log_rows bigint, OUT dead_rows bigint,
-						   OUT tablets bigint, OUT file_bytes bigint)
+						   OUT tablets bigint, OUT sorted_runs bigint, OUT file_bytes bigint)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_table_info' LANGUAGE c STRICT ROWS 1;
 CREATE FUNCTION option_info(regclass, OUT order_by text, OUT bloom text, OUT compression text,
 							OUT auto_compact boolean)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_option_info' LANGUAGE c STRICT ROWS 1;
+CREATE FUNCTION status_info(regclass, OUT compactions bigint, OUT compacted_rows bigint,
+							OUT last_compaction timestamptz, OUT last_error text, OUT last_error_at timestamptz)
+	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_status_info' LANGUAGE c STRICT ROWS 1;
 CREATE FUNCTION tablet_info(regclass, OUT tablet_id bigint, OUT stored_rows bigint, OUT dead_rows bigint,
 							OUT bytes bigint, OUT raw_bytes bigint)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_tablet_info' LANGUAGE c STRICT ROWS 10;
@@ -59,8 +62,9 @@ COMMENT ON VIEW tablets IS 'one row for each tablet';
 CREATE VIEW tables AS
 	SELECT t.table_name, i.*,
 		(SELECT round(sum(raw_bytes) / sum(bytes), 1) FROM tablet_info(t.table_name)) AS compression_ratio,
-		nullif(o.order_by, '') AS order_by, o.bloom, o.compression, o.auto_compact
-	FROM visible_tables t, table_info(t.table_name) i, option_info(t.table_name) o;
+		nullif(o.order_by, '') AS order_by, o.bloom, o.compression, o.auto_compact, s.*
+	FROM visible_tables t CROSS JOIN option_info(t.table_name) o
+		LEFT JOIN table_info(t.table_name) i ON true LEFT JOIN status_info(t.table_name) s ON true;
 COMMENT ON VIEW tables IS 'one row for each columnstore table';
 
 CREATE VIEW columns AS
@@ -73,4 +77,13 @@ CREATE VIEW columns AS
 		JOIN pg_attribute a ON a.attrelid = t.table_name AND a.attnum = c.attnum AND NOT a.attisdropped;
 COMMENT ON VIEW columns IS 'one row for each column that tablets hold';
 
-GRANT SELECT ON tables, tablets, columns TO PUBLIC;
+-- The parameters are those of compaction/progress.c.
+CREATE VIEW progress AS
+	SELECT p.pid, p.relid::regclass AS table_name, a.backend_type, a.xact_start AS started_at,
+		(ARRAY['finding free pages', 'folding the log', 'merging tablets', 'shrinking the file'])[p.param17::int] AS phase,
+		greatest(p.param18, p.param19) AS rows_total, p.param19 AS rows_written, p.param20 AS bytes_written
+	FROM pg_stat_get_progress_info('VACUUM') p JOIN pg_stat_activity a USING (pid)
+	WHERE p.param17 > 0 AND a.datname = current_database();
+COMMENT ON VIEW progress IS 'one row for each running compaction';
+
+GRANT SELECT ON tables, tablets, columns, progress TO PUBLIC;

@@ -7,6 +7,8 @@
 #include "postgres.h"
 
 #include "am/am.h"
+#include "background/board.h"
+#include "background/visit.h"
 #include "background/wake.h"
 #include "compaction/reclaim.h"
 #include "compaction/vacuum.h"
@@ -48,6 +50,15 @@ _PG_init(void)
 	DefineCustomBoolVariable("columnstore.autocompact",
 							 "Has background workers compact the tables that are written to.", NULL,
 							 &cs_autocompact, true, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("columnstore.autocompact_workers",
+							"Sets how many databases are compacted at once in the background.",
+							NULL, &cs_max_nworkers, cs_max_nworkers, 1, 1024, PGC_SIGHUP, 0, NULL,
+							NULL, NULL);
+	DefineCustomIntVariable(
+		"columnstore.autocompact_interval",
+		"Sets the time between background compactions of a table that gets few writes.", NULL,
+		&cs_autocompact_interval, cs_autocompact_interval, 1, SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S,
+		NULL, NULL, NULL);
 	cs_wake_init();
 	cs_label_init();
 	cs_am_init(cs_vacuum);

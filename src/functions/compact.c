@@ -4,12 +4,15 @@
  *
  * Compaction does not roll back, but the DDL that it relies on would.  So each
  * table is compacted in a transaction of its own.
+ *
+ * A table that fails does not keep the others from their turn.  The call still
+ * ends in an error, so that a scheduler records it.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "compaction/compact.h"
-#include "compaction/progress.h"
+#include "compaction/attempt.h"
+#include "compaction/survey.h"
 #include "executor/spi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
@@ -17,20 +20,26 @@
 
 PG_FUNCTION_INFO_V1(columnstore_compact);
 
-static void
-compact_table(Oid relid, const CsCompactOptions *options, bool was_named)
+/* False if it failed and the call goes on. */
+static bool
+compact_table(Oid relid, const CsCompactOptions *options, bool was_named, bool is_alone)
 {
-	Relation rel;
+	Relation   rel;
+	ErrorData *error;
 
 	if (!SearchSysCacheExists1(RELOID, relid) || (!was_named && !cs_target_may_maintain(relid)))
-		return;
+		return true;
 	rel = cs_target_open(relid, ShareUpdateExclusiveLock);
 	if (rel == NULL)
-		return;
-	cs_progress_begin(rel, false);
-	cs_compact(rel, options);
-	cs_progress_end();
+		return true;
+	error = cs_attempt_compaction(rel, options, false);
+	if (error != NULL && (is_alone || cs_attempt_was_interrupted(error)))
+		ReThrowError(error);
+	if (error != NULL)
+		cs_attempt_warn(error,
+						psprintf("compaction of table \"%s\"", RelationGetRelationName(rel)));
 	relation_close(rel, NoLock);
+	return error == NULL;
 }
 
 Datum
@@ -41,6 +50,7 @@ columnstore_compact(PG_FUNCTION_ARGS)
 								.shrink = true,
 								.elevel = !PG_ARGISNULL(2) && PG_GETARG_BOOL(2) ? NOTICE : DEBUG2};
 	List			*relids;
+	int				 nfailures = 0;
 	ListCell		*cell;
 
 	PreventCommandDuringRecovery("columnstore.compact()");
@@ -49,15 +59,20 @@ columnstore_compact(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 			errmsg("columnstore.compact() cannot run inside a transaction block or a function"));
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	relids = is_named ? cs_target_expand(PG_GETARG_OID(0)) : cs_target_list_all();
+	relids = is_named ? cs_target_expand(PG_GETARG_OID(0)) : cs_survey_tables();
 	if (is_named)
 		cs_target_check_maintain(PG_GETARG_OID(0));
 	foreach(cell, relids)
 	{
 		SPI_commit();
-		compact_table(lfirst_oid(cell), &options, is_named);
+		nfailures += !compact_table(lfirst_oid(cell), &options, is_named, list_length(relids) == 1);
 	}
 	SPI_commit();
 	SPI_finish();
+	if (nfailures > 0)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg_plural("could not compact %d table", "could not compact %d tables",
+							  nfailures, nfailures),
+				errhint("See last_error in columnstore.tables."));
 	PG_RETURN_VOID();
 }

@@ -8,10 +8,12 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "functions/items.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "storage/changed.h"
 #include "storage/options.h"
 #include "tcop/utility.h"
 #include "utils/array.h"
@@ -55,7 +57,8 @@ begin_edit(FunctionCallInfo fcinfo, const char *command)
 static void
 finish_edit(Edit *edit)
 {
-	Oid relid = RelationGetRelid(edit->rel);
+	Oid		  relid = RelationGetRelid(edit->rel);
+	ListCell *cell;
 
 	for (int attno = 0; attno < edit->nlabels; attno++)
 		if (memcmp(&edit->labels[attno], &edit->before[attno], sizeof(CsLabel)) != 0)
@@ -63,6 +66,10 @@ finish_edit(Edit *edit)
 	cs_label_announce(relid);
 	relation_close(edit->rel, NoLock);
 	CommandCounterIncrement();
+
+	/* The rows may now be due for sorting, or no longer be left to cron. */
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+		cs_changed_note_oid(lfirst_oid(cell));
 }
 
 static void

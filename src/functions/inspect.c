@@ -2,29 +2,42 @@
  * inspect.c
  *		The functions behind the views columnstore.tables, .tablets and .columns.
  *
- * They show counts, sizes and encodings, and never a value.
+ * They show counts, sizes and encodings, and never a value.  A damaged table
+ * gets a warning, so that it hides neither the others nor its own status.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "compaction/attempt.h"
 #include "funcapi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
 #include "storage/census.h"
+#include "storage/guard.h"
 #include "storage/insert.h"
 #include "storage/options.h"
+#include "storage/status.h"
 #include "storage/view.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 PG_FUNCTION_INFO_V1(columnstore_table_info);
 PG_FUNCTION_INFO_V1(columnstore_option_info);
+PG_FUNCTION_INFO_V1(columnstore_status_info);
 PG_FUNCTION_INFO_V1(columnstore_tablet_info);
 PG_FUNCTION_INFO_V1(columnstore_chunk_info);
 
 #define MAX_NFIELDS 16
 
 typedef void (*Describer)(Relation rel, ReturnSetInfo *result);
+
+typedef struct Inspection
+{
+	Describer	   describer;
+	Relation	   rel;
+	ReturnSetInfo *result;
+} Inspection;
 
 static void
 put_row(ReturnSetInfo *result, Datum *values)
@@ -34,22 +47,48 @@ put_row(ReturnSetInfo *result, Datum *values)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
 }
 
+static void
+inspect(void *argument)
+{
+	const Inspection *inspection = argument;
+
+	inspection->describer(inspection->rel, inspection->result);
+}
+
 /* A table that has gone meanwhile has no rows. */
 static Datum
 describe(FunctionCallInfo fcinfo, Describer describer)
 {
-	Relation rel;
+	Relation   rel;
+	ErrorData *error;
 
 	InitMaterializedSRF(fcinfo, 0);
 	cs_target_check_inspect(PG_GETARG_OID(0));
 	rel = cs_target_open(PG_GETARG_OID(0), AccessShareLock);
-	if (rel != NULL)
-	{
-		cs_insert_flush(rel);
-		describer(rel, (ReturnSetInfo *) fcinfo->resultinfo);
-		relation_close(rel, AccessShareLock);
-	}
+	if (rel == NULL)
+		return (Datum) 0;
+	cs_insert_flush(rel);
+	error = cs_guard(inspect, &(Inspection){describer, rel, (ReturnSetInfo *) fcinfo->resultinfo});
+	if (error != NULL && error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+		ReThrowError(error);
+	if (error != NULL)
+		cs_attempt_warn(error, NULL);
+	relation_close(rel, AccessShareLock);
 	return (Datum) 0;
+}
+
+static void
+describe_status(Relation rel, ReturnSetInfo *result)
+{
+	CsStatus status = cs_status_read(cs_table_get(rel));
+
+	tuplestore_putvalues(
+		result->setResult, result->setDesc,
+		(Datum[]){Int64GetDatum(status.ncompactions), Int64GetDatum(status.nwritten_rows),
+				  TimestampTzGetDatum(status.compacted_at), CStringGetTextDatum(status.error),
+				  TimestampTzGetDatum(status.failed_at)},
+		(bool[]){false, false, status.compacted_at == 0, status.failed_at == 0,
+				 status.failed_at == 0});
 }
 
 static void
@@ -58,10 +97,10 @@ describe_table(Relation rel, ReturnSetInfo *result)
 	CsHeadcount count = cs_census_count(rel, SnapshotSelf);
 	CsCensus	census = cs_census_take(cs_table_get(rel));
 
-	put_row(result,
-			(Datum[]){Int64GetDatum(count.nvisible), Int64GetDatum(census.nlog_rows),
-					  Int64GetDatum(census.ndead + count.nended), Int64GetDatum(census.ntablets),
-					  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ)});
+	put_row(result, (Datum[]){Int64GetDatum(count.nvisible), Int64GetDatum(census.nlog_rows),
+							  Int64GetDatum(census.ndead + count.nended),
+							  Int64GetDatum(census.ntablets), Int64GetDatum(census.nsorted_runs),
+							  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ)});
 }
 
 static const char *
@@ -174,6 +213,12 @@ Datum
 columnstore_option_info(PG_FUNCTION_ARGS)
 {
 	return describe(fcinfo, describe_options);
+}
+
+Datum
+columnstore_status_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_status);
 }
 
 Datum

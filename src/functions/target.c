@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "am/am.h"
 #include "catalog/objectaddress.h"
@@ -27,23 +27,6 @@ cs_target_open(Oid relid, LOCKMODE mode)
 		return rel;
 	relation_close(rel, mode);
 	return NULL;
-}
-
-List *
-cs_target_list_all(void)
-{
-	Oid			  method = get_table_am_oid("columnstore", false);
-	Relation	  classes = table_open(RelationRelationId, AccessShareLock);
-	TableScanDesc scan = table_beginscan_catalog(classes, 0, NULL);
-	List		 *relids = NIL;
-	HeapTuple	  tuple;
-
-	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
-		if (((Form_pg_class) GETSTRUCT(tuple))->relam == method)
-			relids = lappend_oid(relids, ((Form_pg_class) GETSTRUCT(tuple))->oid);
-	table_endscan(scan);
-	table_close(classes, AccessShareLock);
-	return relids;
 }
 
 static const char *

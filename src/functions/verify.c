@@ -8,12 +8,12 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "access/xact.h"
 #include "access/xlog.h"
 #include "compaction/reclaim.h"
 #include "funcapi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "storage/guard.h"
 #include "storage/log.h"
 #include "storage/row.h"
 #include "storage/tablets.h"
@@ -23,6 +23,13 @@ PG_FUNCTION_INFO_V1(columnstore_verify);
 
 /* Checks one of the items of its kind, and raises ERRCODE_DATA_CORRUPTED. */
 typedef void (*Check)(CsTable *table, uint32 itemno);
+
+typedef struct Call
+{
+	Check	 check;
+	CsTable *table;
+	uint32	 itemno;
+} Call;
 
 static void
 check_lists(CsTable *table, uint32 itemno)
@@ -160,29 +167,21 @@ report(ReturnSetInfo *result, Relation rel, const ErrorData *error)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, isnull);
 }
 
+static void
+call_check(void *argument)
+{
+	const Call *call = argument;
+
+	call->check(call->table, call->itemno);
+}
+
 static bool
 run_check(ReturnSetInfo *result, CsTable *table, Check check, uint32 itemno)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	ErrorData *error;
 
 	CHECK_FOR_INTERRUPTS();
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		check(table, itemno);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
+	error = cs_guard(call_check, &(Call){check, table, itemno});
 	if (error == NULL)
 		return true;
 	if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED)

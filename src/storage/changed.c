@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "storage/changed.h"
+#include "storage/options.h"
 #include "storage/table.h"
 #include "utils/memutils.h"
 
@@ -12,18 +13,25 @@ static List	 *relids;
 static uint64 list_serial = 1;
 
 void
+cs_changed_note_oid(Oid relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	relids = lappend_oid(relids, relid);
+	MemoryContextSwitchTo(caller);
+}
+
+void
 cs_changed_note(Relation rel)
 {
-	CsTable		 *table = cs_table_get(rel);
-	MemoryContext caller;
+	CsTable *table = cs_table_get(rel);
 
-	if (table->changed_serial == list_serial || RelationUsesLocalBuffers(rel))
+	if (table->changed_serial == list_serial)
 		return;
-	caller = MemoryContextSwitchTo(TopTransactionContext);
 
 	/* The new table of a rewrite hands its file to the old. */
-	relids = lappend_oid(relids, rel->rd_rel->relrewrite ? rel->rd_rel->relrewrite : rel->rd_id);
-	MemoryContextSwitchTo(caller);
+	if (!RelationUsesLocalBuffers(rel) && cs_options_of(rel)->auto_compact)
+		cs_changed_note_oid(rel->rd_rel->relrewrite ? rel->rd_rel->relrewrite : rel->rd_id);
 	table->changed_serial = list_serial;
 }
 

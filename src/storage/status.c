@@ -71,7 +71,9 @@ cs_status_succeed(CsTable *table, bool is_finished, uint64 nwritten_rows)
 	CsStatus old = cs_status_read(table);
 
 	write_status(table, &(CsStatus){.key_hash = hash_sort_key(table->rel),
-									.finished_serial = is_finished ? table->meta.last_serial : 0,
+									.last_serial = table->meta.last_serial,
+									.nmark_pages = table->meta.lists[CS_LIST_MARKS].nitems,
+									.is_finished = is_finished,
 									.compacted_at = GetCurrentTimestamp(),
 									.ncompactions = old.ncompactions + 1,
 									.nwritten_rows = old.nwritten_rows + nwritten_rows});
@@ -82,7 +84,7 @@ cs_status_fail(CsTable *table, const char *message)
 {
 	CsStatus status = cs_status_read(table);
 
-	status.finished_serial = 0;
+	status.is_finished = false;
 	status.failed_at = GetCurrentTimestamp();
 	memset(status.error, 0, sizeof(status.error));
 	memcpy(status.error, message,
@@ -93,6 +95,6 @@ cs_status_fail(CsTable *table, const char *message)
 bool
 cs_status_is_finished(CsTable *table, const CsStatus *status)
 {
-	return status->finished_serial == table->meta.last_serial &&
+	return status->is_finished && status->last_serial == table->meta.last_serial &&
 		   status->key_hash == hash_sort_key(table->rel);
 }

@@ -7,15 +7,17 @@
 
 #include "storage/table.h"
 
-#define CS_STATUS_ERROR_NBYTES 208
+#define CS_STATUS_ERROR_NBYTES 200
 
 typedef struct CsStatus
 {
 	uint32		checksum;
-	uint32		key_hash;		 /* of the sort key at that time */
-	uint64		finished_serial; /* the metapage's last_serial, if nothing was put off; else 0 */
-	TimestampTz compacted_at;	 /* 0 if never */
-	TimestampTz failed_at;		 /* 0 unless the last attempt failed */
+	uint32		key_hash;	  /* the sort key that it left, */
+	uint64		last_serial;  /* the last blob, */
+	uint32		nmark_pages;  /* and the marks */
+	uint32		is_finished;  /* it put nothing off */
+	TimestampTz compacted_at; /* 0 if never */
+	TimestampTz failed_at;	  /* 0 unless the last attempt failed */
 	uint64		ncompactions;
 	uint64		nwritten_rows; /* by all of them */
 	char		error[CS_STATUS_ERROR_NBYTES];

@@ -1,0 +1,243 @@
+/*
+ * visit.c
+ *		When a worker compacts a table.
+ *
+ * Readers pay for rows in the log, and every compaction makes them read the
+ * directory again.  So a busy table is compacted whenever its log is long, and
+ * any other at most once in an interval.  Once writes stop it is compacted until
+ * nothing is left to do, and only then is its file cut short.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "am/am.h"
+#include "background/visit.h"
+#include "compaction/attempt.h"
+#include "compaction/progress.h"
+#include "pgstat.h"
+#include "storage/census.h"
+#include "storage/guard.h"
+#include "storage/lmgr.h"
+#include "storage/log.h"
+#include "storage/marks.h"
+#include "storage/directory.h"
+#include "storage/options.h"
+#include "storage/status.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+/* A backlog of 1 is any of these. */
+#define FULL_NLOG_ROWS 16384.0
+#define FULL_NLOG_PAGES 1024.0
+#define FULL_NNEW_MARKS(nrows) Max(16384.0, (double) (nrows) / 256)
+#define FULL_NNEW_TABLETS 16.0
+
+/* Worth a compaction as soon as writes stop, and a closer watch until then. */
+#define NOTABLE_BACKLOG (1.0 / 16)
+
+#define INTERVAL_USECS (cs_autocompact_interval * USECS_PER_SEC)
+#define QUIET_USECS Min(INTERVAL_USECS / 3, 5 * USECS_PER_SEC)
+#define LOOK_USECS Min(INTERVAL_USECS / 6, 2 * USECS_PER_SEC)
+#define CLOSE_LOOK_USECS (USECS_PER_SEC / 4)
+
+/* After an error, or when old snapshots, open transactions or locks outlast the retries. */
+#define HELD_UP_USECS (2 * INTERVAL_USECS)
+#define NRETRIES 5
+
+typedef struct Look
+{
+	Relation	rel;
+	bool		has_work;
+	double		backlog;
+	TimestampTz attempted_at;
+} Look;
+
+int cs_autocompact_interval = 30;
+
+void
+cs_watch_written(CsWatch *watch, TimestampTz now)
+{
+	if (watch->since == 0)
+		watch->since = watch->due_at = now;
+	if (!watch->has_failed)
+		watch->due_at = Min(watch->due_at, now + LOOK_USECS);
+	watch->is_owed &= cs_watch_is_busy(watch, now);
+	watch->written_at = now;
+	watch->nretries = NRETRIES;
+}
+
+void
+cs_watch_surveyed(CsWatch *watch, TimestampTz now)
+{
+	if (watch->since != 0)
+		return;
+	watch->since = watch->due_at = now;
+	watch->nretries = 1;
+}
+
+bool
+cs_watch_is_busy(const CsWatch *watch, TimestampTz now)
+{
+	return now - watch->written_at < QUIET_USECS;
+}
+
+/* Reads only the metapage and the lists. */
+static void
+look_at_table(void *argument)
+{
+	Look		 *look = argument;
+	CsTable		 *table = cs_table_get(look->rel);
+	const CsMeta *meta = &table->meta;
+	CsStatus	  status = cs_status_read(table);
+	CsCensus	  census;
+	uint32		  nunsettled = 0;
+	uint32		  nnew_tablets = 0;
+	uint64		  nlog_pages = 0;
+
+	look->attempted_at = Max(status.compacted_at, status.failed_at);
+	census = cs_census_take(table);
+	for (uint32 i = 0; i < meta->lists[CS_LIST_DIRECTORY].nitems; i++)
+	{
+		const CsEntry *entry = (CsEntry *) table->lists[CS_LIST_DIRECTORY].items + i;
+
+		nunsettled += !cs_entry_is_tablet(entry) || entry->settled_xid <= entry->max_xid;
+		nnew_tablets += entry->data.id > status.last_serial;
+	}
+	for (uint32 i = 0; i < meta->lists[CS_LIST_LOG].nitems; i++)
+		nlog_pages += 1 + ((CsLogEntry *) table->lists[CS_LIST_LOG].items)[i].wide_npages;
+
+	/* Marks that an old snapshot kept from the last compaction are no reason for another. */
+	look->backlog = ((double) meta->lists[CS_LIST_MARKS].nitems - status.nmark_pages) *
+					CS_PAGE_NMARKS / FULL_NNEW_MARKS(census.nrows);
+	look->backlog = Max(look->backlog, (double) census.nlog_rows / FULL_NLOG_ROWS);
+	look->backlog = Max(look->backlog, (double) nlog_pages / FULL_NLOG_PAGES);
+	look->backlog = Max(look->backlog, nnew_tablets / FULL_NNEW_TABLETS);
+	look->has_work =
+		meta->magic != 0 &&
+		(census.nlog_rows > 0 || nunsettled > 0 || meta->lists[CS_LIST_MARKS].nitems > 0 ||
+		 meta->retired.nitems > 0 || !cs_status_is_finished(table, &status));
+}
+
+/* When the table is to be compacted, if it stays as busy or as quiet as it is. */
+static TimestampTz
+time_to_compact(const CsWatch *watch, const Look *look, TimestampTz now)
+{
+	TimestampTz rested_at = look->attempted_at <= now ? look->attempted_at + INTERVAL_USECS : now;
+
+	if (look->backlog >= 1)
+		return now;
+	if (cs_watch_is_busy(watch, now))
+		return Max(rested_at, watch->since + INTERVAL_USECS);
+	return look->backlog >= NOTABLE_BACKLOG || watch->is_owed ? now : rested_at;
+}
+
+static void
+retry_later(CsWatch *watch)
+{
+	watch->due_at = GetCurrentTimestamp() + (watch->nretries > 0 ? LOOK_USECS : HELD_UP_USECS);
+	watch->nretries = Max(watch->nretries - 1, 0);
+}
+
+static const char *
+full_name(Relation rel)
+{
+	return quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
+									  RelationGetRelationName(rel));
+}
+
+static void
+note_error(CsWatch *watch, Relation rel, ErrorData *error)
+{
+	if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+	{
+		watch->is_owed = true;
+		retry_later(watch);
+		return;
+	}
+	cs_attempt_warn(error, psprintf("automatic compaction of table %s", full_name(rel)));
+	watch->has_failed = true;
+	watch->due_at = GetCurrentTimestamp() + HELD_UP_USECS;
+}
+
+/* False if there is an error, which is then dealt with. */
+static bool
+take_look(CsWatch *watch, Look *look)
+{
+	ErrorData *error = cs_guard(look_at_table, look);
+
+	if (error == NULL)
+		return true;
+	cs_attempt_record_failure(look->rel, error);
+	note_error(watch, look->rel, error);
+	return false;
+}
+
+static bool
+compact(CsWatch *watch, Look *look, bool is_busy)
+{
+	CsCompactOptions options = {.shrink = !is_busy, .elevel = DEBUG1};
+	ErrorData		*error;
+
+	pgstat_report_activity(STATE_RUNNING, psprintf("compacting %s", full_name(look->rel)));
+	error = cs_attempt_compaction(look->rel, &options, true);
+	pgstat_report_activity(STATE_IDLE, NULL);
+	watch->since = GetCurrentTimestamp();
+	watch->is_owed = !is_busy || look->backlog >= 1;
+	if (error != NULL)
+		note_error(watch, look->rel, error);
+	if (error != NULL || !take_look(watch, look))
+		return true;
+
+	/* What got somewhere may have paused.  What did not is waiting for other sessions. */
+	if (cs_progress_nwritten_rows() > 0)
+		watch->due_at = watch->since + (look->backlog >= 1 ? 0 : CLOSE_LOOK_USECS);
+	else
+		retry_later(watch);
+	return look->has_work;
+}
+
+static bool
+visit_table(CsWatch *watch, Relation rel)
+{
+	Look		look = {.rel = rel};
+	TimestampTz now = GetCurrentTimestamp();
+	bool		is_busy = cs_watch_is_busy(watch, now);
+
+	if (!cs_am_is_columnstore(rel) || RelationUsesLocalBuffers(rel) ||
+		!cs_options_of(rel)->auto_compact)
+		return false;
+	watch->has_failed = false;
+	if (!take_look(watch, &look))
+		return true;
+	if (!look.has_work)
+		return false;
+	watch->due_at = time_to_compact(watch, &look, now);
+	if (watch->due_at <= now)
+		return compact(watch, &look, is_busy);
+	if (is_busy)
+		watch->due_at = now + (look.backlog >= NOTABLE_BACKLOG ? CLOSE_LOOK_USECS : LOOK_USECS);
+	return true;
+}
+
+bool
+cs_visit(CsWatch *watch)
+{
+	bool	 keeps_watch = true;
+	Relation rel;
+
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	if (!ConditionalLockRelationOid(watch->relid, ShareUpdateExclusiveLock))
+		retry_later(watch);
+	else if ((rel = try_relation_open(watch->relid, NoLock)) == NULL)
+		keeps_watch = false;
+	else
+	{
+		keeps_watch = visit_table(watch, rel);
+		relation_close(rel, NoLock);
+	}
+	CommitTransactionCommand();
+	return keeps_watch;
+}

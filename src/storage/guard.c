@@ -1,0 +1,34 @@
+/*
+ * guard.c
+ *		Catch an error, and release the pins and locks that it left.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "storage/guard.h"
+#include "utils/resowner.h"
+
+ErrorData *
+cs_guard(void (*work)(void *argument), void *argument)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		work(argument);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	return error;
+}

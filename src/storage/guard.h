@@ -1,0 +1,14 @@
+/*
+ * guard.h
+ *		Go on after an error in work on one table.
+ */
+#ifndef CS_GUARD_H
+#define CS_GUARD_H
+
+/*
+ * Run work in a subtransaction that is always rolled back, which also frees what
+ * it allocated.  Returns NULL, or its error in the caller's memory context.
+ */
+extern ErrorData *cs_guard(void (*work)(void *argument), void *argument);
+
+#endif
