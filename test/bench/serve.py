@@ -13,10 +13,11 @@ FROM generate_series(0, 99) d,
      LATERAL (SELECT v, hashint4(v * 100 + d) & 2147483647 AS h FROM generate_series(1, {videos}) v OFFSET 0) AS daily
 """
 INDEX = "CREATE INDEX ON daily (video_id, day)"
+SORT_KEY = "SELECT columnstore.configure('daily', order_by => 'video_id, day')"
 DEFINITIONS = {
     "btree": [TABLE, ROWS, INDEX],
     "covering": [TABLE, ROWS, INDEX + " INCLUDE (country, views, watch_seconds)"],
-    "columnstore": [TABLE, "SELECT columnstore.configure('daily', order_by => 'video_id, day')", ROWS],
+    "columnstore": [TABLE, SORT_KEY, ROWS],
 }
 SCRIPTS = {
     "counter": "SELECT sum(views) FROM daily WHERE video_id = :video",

@@ -19,6 +19,7 @@ CREATE TABLE "Odd 'name" (id int REFERENCES events, twice int GENERATED ALWAYS A
 INSERT INTO "Odd 'name" VALUES (1), (2), (NULL);
 CREATE TABLE empty (id int);
 CREATE TABLE parts (LIKE events) PARTITION BY RANGE (id);
+SELECT columnstore.configure('parts', 'at DESC, id', 'off, city', 'address zstd', false);
 CREATE TABLE part1 PARTITION OF parts FOR VALUES FROM (0) TO (15000);
 CREATE TABLE part2 PARTITION OF parts DEFAULT USING heap;
 INSERT INTO parts TABLE events;
@@ -33,7 +34,7 @@ sub describe ($server, $database, $table)
 	my $oid = "\$\$$table\$\$::regclass";
 	return $server->safe_psql($database, <<"SQL" . fingerprint($table));
 SELECT amname FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = $oid;
-SELECT order_by FROM columnstore.tables WHERE table_name = $oid;
+SELECT order_by, bloom, compression, auto_compact FROM columnstore.tables WHERE table_name = $oid;
 SQL
 }
 
@@ -56,6 +57,17 @@ for my $way (sort keys %ways)
 	is(describe($node, $way, $_), $expected{$_}, "$way: $_ is as it was") for @$restored;
 	sql($node, "DROP DATABASE $way WITH (FORCE)");
 }
+
+# A partitioned table's options are restored into a session that has opened no columnstore table.
+sql($node, 'CREATE DATABASE parent_only TEMPLATE template0');
+$node->safe_psql('parent_only', 'CREATE EXTENSION columnstore');
+$node->command_ok([ qw(pg_dump --format=custom --table=parts), "--file=$dumps/parent", 'postgres' ], 'parent: dump');
+$node->command_ok([ qw(pg_restore --exit-on-error --dbname=parent_only), "$dumps/parent" ], 'parent: restore');
+is( $node->safe_psql(
+		'parent_only', 'CREATE TABLE later PARTITION OF parts DEFAULT USING columnstore;
+		SELECT order_by, bloom, compression, auto_compact FROM columnstore.tables'),
+	'at DESC, id|off, city on|auto, address zstd|f',
+	'parent: a new partition has its options');
 
 my $new = PostgreSQL::Test::Cluster->new('new');
 $new->init(extra => [ '--encoding=UTF8', '--locale=C' ]);
