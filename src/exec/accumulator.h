@@ -70,7 +70,8 @@ struct CsAccumulator
 		int64		 *states_ = (update)->states; \
 		const uint32 *offsets_ = (update)->offsets; \
 		const uint16 *list_ = (update)->rows.list; \
-		for (int i_ = 0, count_ = (update)->rows.count; i_ < count_; i_++) \
+		_Pragma("GCC unroll 4") for (Size i_ = 0, count_ = (update)->rows.count; i_ < count_; \
+									 i_++) \
 		{ \
 			Size  row = list_[i_]; \
 			type *state = (type *) (states_ + offsets_[row]); \

@@ -24,6 +24,9 @@
 
 #define MAX_ARRAY_NBITS 22
 
+/* After a batch without runs of equal keys, so many pass before runs are looked for again. */
+#define RUNS_RETRY_NBATCHES 16
+
 static const uint32 no_offsets[CS_VECTOR_NROWS];
 
 /* A batch's coded keys, followed by its null bits. */
@@ -227,11 +230,14 @@ CS_KERNEL(void, add_key_bits, (uint32 *restrict places, const int64 *lanes, int 
 		places[i] = (places[i] & keep) + (((uint32) lanes[i] - base) << shift);
 }
 
+/* Where new groups are common, a first pass without branches settles the old ones. */
 static void
 find_in_array(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *restrict offsets)
 {
 	uint32		 *slots = groups->slots;
 	const uint16 *list = rows->list;
+	int			  count = rows->count;
+	uint16		  missed[CS_VECTOR_NROWS];
 
 	for (int k = 0; k < groups->nkeys; k++)
 	{
@@ -248,7 +254,22 @@ find_in_array(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *
 				offsets[row] += key_bits(key, 0, true) - key_bits(key, 0, false);
 		}
 	}
-	for (int i = 0, count = rows->count; i < count; i++)
+	if (groups->often_new)
+	{
+		count = 0;
+		for (int i = 0; i < rows->count; i++)
+		{
+			int	   row = list[i];
+			uint32 offset = slots[offsets[row]];
+
+			offsets[row] = offset | (offsets[row] & -(offset == 0));
+			missed[count] = row;
+			count += offset == 0;
+		}
+		list = missed;
+	}
+#pragma GCC unroll 4
+	for (int i = 0; i < count; i++)
 	{
 		int		row = list[i];
 		uint32 *slot = &slots[offsets[row]];
@@ -262,58 +283,121 @@ find_in_array(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *
 	}
 }
 
-static pg_attribute_always_inline void
-find_by_hash(CsGroups *groups, Coded coded, int nkeys, const CsRows *rows, uint32 *restrict offsets)
+static pg_attribute_always_inline int64
+key_difference(const int64 *group, const Coded *coded, int nkeys, int row)
 {
-	uint64		  hashes[CS_VECTOR_NROWS];
-	uint32		 *slots = groups->slots;
-	int64		 *words = groups->rows;
+	int64 difference = group[nkeys] ^ (coded->has_nulls ? coded->lanes[nkeys][row] : 0);
+
+	for (int k = 0; k < nkeys; k++)
+		difference |= group[k] ^ coded->lanes[k][row];
+	return difference;
+}
+
+/* List the rows whose keys differ from those of the row before, and rank all rows by them. */
+static pg_attribute_always_inline int
+list_runs(const Coded *coded, int nkeys, const CsRows *rows, uint16 *restrict heads,
+		  uint16 *restrict ranks)
+{
 	const uint16 *list = rows->list;
-	int			  count = rows->count;
-	int			  shift = 64 - groups->slot_nbits;
-	uint64		  last = (UINT64CONST(1) << groups->slot_nbits) - 1;
-	uint32		  stride = groups->stride;
-	uint32		  ngroups = groups->ngroups;
+	Size		  last = heads[0] = list[0];
+	Size		  rank = ranks[0] = 0;
+
+	for (Size i = 1, count = rows->count; i < count; i++)
+	{
+		Size  row = list[i];
+		int64 difference = 0;
+
+		for (int k = 0; k < nkeys + coded->has_nulls; k++)
+			difference |= coded->lanes[k][row] ^ coded->lanes[k][last];
+		rank += difference != 0;
+		heads[rank] = last = row;
+		ranks[i] = rank;
+	}
+	return rank + 1;
+}
+
+/* A first pass without branches settles the rows that find their group in its own slot. */
+static pg_attribute_always_inline void
+probe(CsGroups *groups, const Coded *coded, int nkeys, const uint16 *list, int count,
+	  uint32 *restrict offsets)
+{
+	uint64	hashes[CS_VECTOR_NROWS];
+	uint16	missed[CS_VECTOR_NROWS];
+	int		nmissed = 0;
+	uint32 *slots = groups->slots;
+	int64  *words = groups->rows;
+	int		shift = 64 - groups->slot_nbits;
+	uint64	last = (UINT64CONST(1) << groups->slot_nbits) - 1;
+	uint32	stride = groups->stride;
+	uint32	ngroups = groups->ngroups;
 
 	for (int i = 0; i < count; i++)
 	{
 		uint64 hash = 0;
 
 		for (int k = 0; k < nkeys; k++)
-			hash = cs_hash_lane(hash ^ coded.lanes[k][list[i]]);
+			hash = cs_hash_lane(hash ^ coded->lanes[k][list[i]]);
 		hashes[i] = hash;
 		__builtin_prefetch(&slots[hash >> shift]);
 	}
 	for (int i = 0; i < count; i++)
 	{
 		int	   row = list[i];
+		uint64 hash = hashes[i];
+		uint32 number = slots[hash >> shift] ^ tag_of(hash);
+		uint32 offset = (number & -(number <= ROW_BITS)) * stride;
+
+		offsets[row] = offset;
+		hashes[nmissed] = hash;
+		missed[nmissed] = row;
+		nmissed += (key_difference(words + offset, coded, nkeys, row) | (offset == 0)) != 0;
+	}
+	for (int i = 0; i < nmissed; i++)
+	{
+		int	   row = missed[i];
 		uint32 tag = tag_of(hashes[i]);
 		uint32 offset;
 
 		for (uint64 slot = hashes[i] >> shift;; slot = (slot + 1) & last)
 		{
 			uint32 entry = slots[slot];
-			int64  difference;
 
 			if (entry == 0)
 			{
 				slots[slot] = tag | ++ngroups;
 				offset = ngroups * stride;
-				store_keys(words + offset, &coded, nkeys, row);
+				store_keys(words + offset, coded, nkeys, row);
 				break;
 			}
-			if ((entry ^ tag) > ROW_BITS)
-				continue;
 			offset = (entry ^ tag) * stride;
-			difference = words[offset + nkeys] ^ (coded.has_nulls ? coded.lanes[nkeys][row] : 0);
-			for (int k = 0; k < nkeys; k++)
-				difference |= words[offset + k] ^ coded.lanes[k][row];
-			if (difference == 0)
+			if ((entry ^ tag) <= ROW_BITS && key_difference(words + offset, coded, nkeys, row) == 0)
 				break;
 		}
 		offsets[row] = offset;
 	}
 	groups->ngroups = ngroups;
+}
+
+static pg_attribute_always_inline void
+find_by_hash(CsGroups *groups, const Coded *all, int nkeys, bool has_nulls, const CsRows *rows,
+			 uint32 *restrict offsets)
+{
+	Coded  coded = {.has_nulls = has_nulls};
+	uint16 heads[CS_VECTOR_NROWS];
+	uint16 ranks[CS_VECTOR_NROWS];
+	int	   nheads = rows->count;
+	bool   has_runs;
+
+	for (int k = 0; k <= nkeys; k++)
+		coded.lanes[k] = all->lanes[k];
+	if (groups->nbatches_without_runs % RUNS_RETRY_NBATCHES == 0)
+		nheads = list_runs(&coded, nkeys, rows, heads, ranks);
+	has_runs = nheads < rows->count * 3 / 4;
+	groups->nbatches_without_runs = has_runs ? 0 : groups->nbatches_without_runs + 1;
+	probe(groups, &coded, nkeys, has_runs ? heads : rows->list, has_runs ? nheads : rows->count,
+		  offsets);
+	for (int i = 0; has_runs && i < rows->count; i++)
+		offsets[rows->list[i]] = offsets[heads[ranks[i]]];
 }
 
 static void
@@ -402,14 +486,14 @@ look_up(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRow
 	else
 	{
 		use_hash(groups, rows->count);
-		if (groups->nkeys == 1)
-			find_by_hash(groups, coded, 1, rows, offsets);
-		else if (groups->nkeys == 2)
-			find_by_hash(groups, coded, 2, rows, offsets);
+		if (groups->nkeys > 3 || coded.has_nulls)
+			find_by_hash(groups, &coded, groups->nkeys, coded.has_nulls, rows, offsets);
 		else if (groups->nkeys == 3)
-			find_by_hash(groups, coded, 3, rows, offsets);
+			find_by_hash(groups, &coded, 3, false, rows, offsets);
+		else if (groups->nkeys == 2)
+			find_by_hash(groups, &coded, 2, false, rows, offsets);
 		else
-			find_by_hash(groups, coded, groups->nkeys, rows, offsets);
+			find_by_hash(groups, &coded, 1, false, rows, offsets);
 	}
 }
 
@@ -448,6 +532,7 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 
 	offsets = cs_scratch_array(update->scratch, rows.nlanes, sizeof(uint32));
 	look_up(groups, update->scratch, keys, &rows, offsets);
+	groups->often_new = (groups->ngroups - first_new) * 32 > rows.count;
 	for (Size word = groups->nkeys + 1, stride = groups->stride; word < stride; word++)
 	{
 		int64 *end = cs_groups_row(groups, groups->ngroups);

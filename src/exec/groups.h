@@ -56,6 +56,10 @@ typedef struct CsGroups
 	/* Make a new group of every row, for when few would share one. */
 	bool appends;
 
+	/* What the last batches were like. */
+	bool   often_new;
+	uint32 nbatches_without_runs;
+
 	CsGroupIndex index;
 	bool		 too_wide;
 	Size		 max_index_nbytes;

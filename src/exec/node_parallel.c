@@ -11,8 +11,8 @@
 #include "exec/node.h"
 #include "optimizer/optimizer.h"
 
-/* The part of its time that a participant saves by having another beside it. */
-#define WORKER_GAIN 0.7
+/* Workers pay when each participant's work is this many times parallel_setup_cost. */
+#define MIN_SETUPS_OF_WORK 4
 
 typedef struct CsNodeShared
 {
@@ -44,7 +44,7 @@ cs_node_initialize_dsm(CustomScanState *state, ParallelContext *pcxt, void *coor
 	CsNodeShared *common = coordinate;
 
 	if (node->flags & CS_PLAN_OWNS_WORKERS &&
-		node->methods->estimate(node) * WORKER_GAIN < parallel_setup_cost)
+		node->methods->estimate(node) < MIN_SETUPS_OF_WORK * parallel_setup_cost)
 		ReinitializeParallelWorkers(pcxt, 0);
 	if (pcxt->seg == NULL || pcxt->nworkers_to_launch == 0)
 		return;

@@ -16,6 +16,9 @@
 
 #define SPLIT_NVECTORS 32
 
+/* The part of the work that a running bound is expected to leave. */
+#define TOPN_SHARE 0.2
+
 void
 cs_scan_open_view(CsScan *scan, const void *shared)
 {
@@ -303,7 +306,8 @@ cs_scan_estimate(CsNode *node)
 		cs_scan_enter(scan, range->part);
 		if (scan->place.tablet == NULL)
 			nkept += 20;
-		else if (may_match(scan, CS_BY_BOUNDS) && !offer_footer(scan, true))
+		else if (may_match(scan, CS_BY_BOUNDS) && may_match(scan, CS_BY_BLOOM) &&
+				 !offer_footer(scan, true))
 		{
 			nkept += range->end_vector - range->first_vector;
 			if (++nranges_kept <= 2)
@@ -311,5 +315,7 @@ cs_scan_estimate(CsNode *node)
 		}
 	}
 	scan->part = -1;
+	if (node->top != NULL && cs_topn_prunes(node->top))
+		nkept *= TOPN_SHARE;
 	return plan->total_cost * nkept / (nvectors + cs_view_nlog_pieces(scan->view));
 }

@@ -127,6 +127,12 @@ cs_topn_is_descending(const CsTopN *top)
 	return top->orders[0].ssup_reverse;
 }
 
+bool
+cs_topn_prunes(const CsTopN *top)
+{
+	return top->condition != NULL;
+}
+
 /* The last of the first rows, once there are enough. */
 static Entry *
 last_entry(const CsTopN *top)
