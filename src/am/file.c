@@ -8,6 +8,7 @@
 
 #include "access/htup_details.h"
 #include "am/callbacks.h"
+#include "catalog/pg_am.h"
 #include "optimizer/plancat.h"
 #include "storage/census.h"
 #include "storage/insert.h"
@@ -30,10 +31,14 @@ move_file(Relation rel, const RelFileNode *node)
 	GetHeapamTableAmRoutine()->relation_copy_data(rel, node);
 }
 
-static bool
-needs_toast_table(Relation rel)
+/*
+ * A table has a TOAST table wherever heap would, and leaves it empty.  SET ACCESS
+ * METHOD gives the new heap one only if the old table has one.
+ */
+static Oid
+toast_method(Relation rel)
 {
-	return false;
+	return HEAP_TABLE_AM_OID;
 }
 
 /*
@@ -70,6 +75,7 @@ cs_am_add_files(TableAmRoutine *routine)
 	routine->relation_nontransactional_truncate = empty_file;
 	routine->relation_copy_data = move_file;
 	routine->relation_size = table_block_relation_size;
-	routine->relation_needs_toast_table = needs_toast_table;
+	routine->relation_needs_toast_table = GetHeapamTableAmRoutine()->relation_needs_toast_table;
+	routine->relation_toast_am = toast_method;
 	routine->relation_estimate_size = estimate_size;
 }
