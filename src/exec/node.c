@@ -190,7 +190,8 @@ static TupleTableSlot *
 next_row(ScanState *state)
 {
 	CsNode *node = (CsNode *) state;
-	bool	backward = ScanDirectionIsBackward(state->ps.state->es_direction);
+	bool	backward =
+		ScanDirectionIsBackward(state->ps.state->es_direction) || (node->flags & CS_PLAN_REVERSED);
 
 	for (;;)
 	{

@@ -26,15 +26,21 @@ typedef enum CsPlanPrivate
 	CS_PRIVATE_TOP_ORDER,
 
 	/*
+	 * For either half of an ordered scan: the parameter through which they share
+	 * a view, then the sort key's column numbers, negated where they descend.
+	 */
+	CS_SCAN_HALF,
+
+	/*
 	 * An aggregation's scan tuple has its keys, then its aggregates, then its
 	 * GroupingFuncs.
 	 */
-	CS_AGG_KEYS,	   /* Vars of the child's output */
-	CS_AGG_OPERATORS,  /* for equality, or InvalidOid */
-	CS_AGG_AGGREGATES, /* Aggrefs over the child's output */
-	CS_AGG_SETS,	   /* lists of key numbers; one list for plain GROUP BY */
-	CS_AGG_GROUPINGS,  /* for each set, the GroupingFuncs' values */
-	CS_AGG_NGROUPS,	   /* one integer, an estimate */
+	CS_AGG_KEYS = CS_PRIVATE_TOP_ORDER + 1, /* Vars of the child's output */
+	CS_AGG_OPERATORS,						/* for equality, or InvalidOid */
+	CS_AGG_AGGREGATES,						/* Aggrefs over the child's output */
+	CS_AGG_SETS,							/* lists of key numbers; one list for plain GROUP BY */
+	CS_AGG_GROUPINGS,						/* for each set, the GroupingFuncs' values */
+	CS_AGG_NGROUPS,							/* one integer, an estimate */
 	CS_AGG_FIRSTS,	   /* for DISTINCT ON, Vars that take the place of aggregates */
 	CS_AGG_FIRST_ORDER /* of the leading ones, as for cs_order_prepare() */
 } CsPlanPrivate;
@@ -43,6 +49,10 @@ typedef enum CsPlanPrivate
 #define CS_PLAN_DRAINED 1
 /* The node has the workers of the Gather above it to itself. */
 #define CS_PLAN_OWNS_WORKERS 2
+/* A scan reads only the largest sorted run, in order or in reverse; or else all but that run. */
+#define CS_PLAN_MAIN_RUN 4
+#define CS_PLAN_REVERSED 8
+#define CS_PLAN_OTHER_ROWS 16
 
 extern const CustomScanMethods cs_scan_methods;
 extern const CustomScanMethods cs_agg_methods;

@@ -269,7 +269,8 @@ start(CsScan *scan)
 	scan->ranks = node->top != NULL && cs_topn_begin(node->top);
 	if (scan->ranks)
 		cs_scan_order_ranges(scan);
-	scan->turn = scan->part = -1;
+	scan->turn = node->flags & CS_PLAN_REVERSED ? scan->nranges : -1;
+	scan->part = -1;
 	scan->first_vector = scan->end_vector = 0;
 	if (!scan->ranks)
 		return;
@@ -411,6 +412,12 @@ explain(CsNode *node, List *context, ExplainState *es)
 								   TupleDescAttr(descriptor, scan->log.attnos[i] - 1)->attname))));
 	if (names != NIL)
 		ExplainPropertyList("Columns", names, es);
+	if (node->flags & (CS_PLAN_MAIN_RUN | CS_PLAN_OTHER_ROWS))
+		ExplainPropertyText("Reads",
+							node->flags & CS_PLAN_OTHER_ROWS ? "all but the main run" :
+							node->flags & CS_PLAN_REVERSED	 ? "the main run, backward" :
+															   "the main run",
+							es);
 	if (!es->analyze)
 		return;
 	cs_node_explain_counters("Tablets", tablets, &node->counters[CS_TABLETS_READ], es);

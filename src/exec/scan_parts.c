@@ -19,21 +19,78 @@
 /* The part of the work that a running bound is expected to leave. */
 #define TOPN_SHARE 0.2
 
+static bool
+has_planned_key(const CsScan *scan, const CsEntry *entry, List *half)
+{
+	TupleDesc descriptor = RelationGetDescr(scan->node.state.ss.ss_currentRelation);
+	bool	  matches = entry->key.ncolumns == list_length(half) - 1;
+
+	for (int i = 0; matches && i < entry->key.ncolumns; i++)
+		matches =
+			list_nth_int(half, i + 1) ==
+				(cs_sort_key_descends(&entry->key, i) ? -1 : 1) * entry->key.attnos[i] &&
+			entry->key.kinds[i] ==
+				cs_type_of(TupleDescAttr(descriptor, entry->key.attnos[i] - 1)->atttypid).kind;
+	return matches;
+}
+
+static void
+find_main_run(CsScan *scan, List *half)
+{
+	uint64 most_nrows = 0;
+
+	for (int first = 0, end; first < scan->ntablets; first = end)
+	{
+		const CsEntry *last;
+
+		end = cs_view_end_of_run(scan->view, first);
+		last = cs_view_entry(scan->view, end - 1);
+		if (last->first_ordinal + last->nrows > most_nrows && has_planned_key(scan, last, half))
+		{
+			most_nrows = last->first_ordinal + last->nrows;
+			scan->main_first = first;
+			scan->main_end = end;
+		}
+	}
+}
+
+static bool
+is_own_part(const CsScan *scan, int part)
+{
+	return (part >= scan->main_first && part < scan->main_end) ==
+		   ((scan->node.flags & CS_PLAN_MAIN_RUN) != 0);
+}
+
+/* The two halves of an ordered scan must read one version of the table. */
 void
 cs_scan_open_view(CsScan *scan, const void *shared)
 {
-	ScanState	 *state = &scan->node.state.ss;
-	Relation	  rel = state->ss_currentRelation;
+	ScanState *state = &scan->node.state.ss;
+	Relation   rel = state->ss_currentRelation;
+	List	  *half = scan->node.flags & (CS_PLAN_MAIN_RUN | CS_PLAN_OTHER_ROWS) ?
+						  cs_node_private(&scan->node, CS_SCAN_HALF) :
+						  NIL;
+	Datum	  *version =
+		half != NIL ? &state->ps.state->es_param_exec_vals[linitial_int(half)].value : NULL;
 	MemoryContext caller_context;
 
 	if (scan->view != NULL)
 		return;
+	if (version != NULL)
+		shared = DatumGetPointer(*version);
 	caller_context = MemoryContextSwitchTo(scan->node.compiler.context);
 	scan->view =
 		shared ? cs_view_attach(rel, RelationGetDescr(rel), state->ps.state->es_snapshot, shared) :
 				 cs_view_open(rel, RelationGetDescr(rel), state->ps.state->es_snapshot);
+	if (version != NULL && shared == NULL)
+	{
+		*version = PointerGetDatum(palloc(cs_view_shared_nbytes()));
+		cs_view_share(scan->view, DatumGetPointer(*version));
+	}
 	MemoryContextSwitchTo(caller_context);
 	scan->ntablets = cs_view_ntablets(scan->view);
+	if (half != NIL)
+		find_main_run(scan, half);
 	scan->split_from = INT_MAX;
 }
 
@@ -42,6 +99,7 @@ cs_scan_seek(CsScan *scan)
 {
 	CsKeyFilter filters[CS_SCAN_MAX_NKEYED];
 	int			nfilters = 0;
+	int			nranges;
 	bool		is_empty = scan->ntablets == 0 && cs_view_nlog_pieces(scan->view) == 0;
 
 	scan->nranges = 0;
@@ -53,8 +111,12 @@ cs_scan_seek(CsScan *scan)
 			return;
 		filters[nfilters] = *filter;
 	}
-	scan->nranges =
-		cs_view_seek(scan->view, filters, nfilters, scan->node.shared == NULL, &scan->ranges);
+	nranges = cs_view_seek(scan->view, filters, nfilters,
+						   scan->node.shared == NULL && !(scan->node.flags & CS_PLAN_MAIN_RUN),
+						   &scan->ranges);
+	for (int i = 0; i < nranges; i++)
+		if (is_own_part(scan, scan->ranges[i].part))
+			scan->ranges[scan->nranges++] = scan->ranges[i];
 }
 
 /* Is this the first range of its tablet?  Those of one tablet are adjacent. */
@@ -71,7 +133,8 @@ cs_scan_count_skipped(CsScan *scan)
 	if (scan->node.state.ss.ps.instrument == NULL ||
 		(IsParallelWorker() && scan->node.shared != NULL))
 		return;
-	scan->node.counters[CS_TABLETS_SKIPPED_BY_KEY] += scan->ntablets;
+	for (int part = 0; part < scan->ntablets; part++)
+		scan->node.counters[CS_TABLETS_SKIPPED_BY_KEY] += is_own_part(scan, part);
 	for (int turn = 0; turn < scan->nranges; turn++)
 		scan->node.counters[CS_TABLETS_SKIPPED_BY_KEY] -= begins_tablet(scan, turn);
 }
@@ -83,6 +146,12 @@ cs_scan_enter(CsScan *scan, int part)
 	scan->place.tablet =
 		part < scan->ntablets ? cs_view_tablet(scan->view, part, &scan->place.source) : NULL;
 	scan->place.visit++;
+}
+
+static void *
+top_key(const CsScan *scan)
+{
+	return linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
 }
 
 typedef struct RankedRange
@@ -121,7 +190,7 @@ rank_tablet(CsScan *scan, int chunk, bool descending)
 void
 cs_scan_order_ranges(CsScan *scan)
 {
-	Var *key = linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
+	Var			*key = top_key(scan);
 	RankedRange *ranked;
 	int			 count = 0;
 
@@ -265,12 +334,27 @@ claim(CsScan *scan, bool backward)
 	return true;
 }
 
+/* A top-N starts at the end of a tablet where it expects the best rows: columns tend to ascend. */
+static bool
+best_is_last(const CsScan *scan)
+{
+	Var *column = top_key(scan);
+	bool is_last = cs_topn_is_descending(scan->node.top);
+
+	if (scan->place.tablet != NULL && IsA(column, Var))
+	{
+		const CsSortKey *key = &cs_view_entry(scan->view, scan->part)->key;
+
+		for (int i = 0; i < key->ncolumns; i++)
+			is_last ^= key->attnos[i] == column->varattno && cs_sort_key_descends(key, i);
+	}
+	return is_last;
+}
+
 bool
 cs_scan_step(CsScan *scan, bool backward)
 {
-	bool downward = backward || (scan->ranks && cs_topn_is_descending(scan->node.top));
-
-	scan->vectorno += downward ? -1 : 1;
+	scan->vectorno += (scan->ranks ? scan->best_is_last : backward) ? -1 : 1;
 	while (scan->vectorno < scan->first_vector || scan->vectorno >= scan->end_vector)
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -280,7 +364,8 @@ cs_scan_step(CsScan *scan, bool backward)
 			cs_scan_enter(scan, scan->ranges[scan->turn].part);
 		if (scan->place.tablet != NULL && !admit_tablet(scan))
 			scan->end_vector = 0;
-		scan->vectorno = downward ? scan->end_vector - 1 : scan->first_vector;
+		scan->best_is_last = scan->ranks && best_is_last(scan);
+		scan->vectorno = backward || scan->best_is_last ? scan->end_vector - 1 : scan->first_vector;
 	}
 	return true;
 }

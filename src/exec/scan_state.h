@@ -47,6 +47,8 @@ typedef struct CsScan
 	CsNode		 node;
 	CsView		*view; /* NULL until needed */
 	int			 ntablets;
+	int			 main_first; /* the main run's tablets, for the halves of an ordered scan */
+	int			 main_end;
 	CsType		*types; /* by column; those not read are unset */
 	int			 npushed;
 	CsPushed	*pushed; /* the most selective first */
@@ -72,7 +74,8 @@ typedef struct CsScan
 	const uint16 *rows;
 
 	bool		 started;
-	bool		 ranks; /* is the node's top-N in force? */
+	bool		 ranks;		   /* is the node's top-N in force? */
+	bool		 best_is_last; /* in the current tablet */
 	const int64 *winners;
 	int			 nwinners;
 

@@ -6,6 +6,7 @@
 
 #include "access/sysattr.h"
 #include "exec/compare.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -14,8 +15,10 @@
 #include "optimizer/restrictinfo.h"
 #include "planner/lookup.h"
 #include "planner/paths.h"
+#include "storage/type.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 /* Finding a row by its id, and fetching one of its values out of order. */
 #define FIND_COST (3 * cpu_tuple_cost)
@@ -116,6 +119,46 @@ cs_lookup_sources(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options)
 												(int) rel->relid));
 	}
 	return sources;
+}
+
+static bool
+agrees_with_storage(Oid operator, const Var * column)
+{
+	CsKind		 kind = cs_type_of(column->vartype).kind;
+	CsComparison comparison;
+
+	return cs_comparison_of(operator, column->varcollid, &comparison) &&
+		   comparison.kind == (kind == CS_KIND_FLOAT4 ? CS_KIND_FLOAT8 : kind);
+}
+
+List *
+cs_lookup_pathkeys(PlannerInfo *root, RelOptInfo *rel, Oid relid, const CsOptions *options,
+				   bool reversed)
+{
+	List *pathkeys = NIL;
+
+	for (int i = 0; i < options->nsort_columns; i++)
+	{
+		CsSortColumn sorted = options->sort_columns[i];
+		Var *column = makeVar((int) rel->relid, sorted.attno, InvalidOid, -1, InvalidOid, 0);
+		TypeCacheEntry *type;
+		List		   *found;
+		bool			is_fixed;
+
+		get_atttypetypmodcoll(relid, sorted.attno, &column->vartype, &column->vartypmod,
+							  &column->varcollid);
+		type = lookup_type_cache(column->vartype,
+								 TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+		found = build_expression_pathkey(
+			root, (Expr *) column, NULL,
+			sorted.descending != reversed ? type->gt_opr : type->lt_opr, rel->relids, false);
+		is_fixed = found != NIL && EC_MUST_BE_REDUNDANT(linitial_node(PathKey, found)->pk_eclass);
+		if (found == NIL || !agrees_with_storage(is_fixed ? type->eq_opr : type->lt_opr, column))
+			break;
+		if (!is_fixed)
+			pathkeys = list_append_unique_ptr(pathkeys, linitial(found));
+	}
+	return truncate_useless_pathkeys(root, rel, pathkeys);
 }
 
 static int

@@ -15,6 +15,10 @@ extern Selectivity cs_lookup_share(PlannerInfo *root, RelOptInfo *rel, const CsO
 /* The sets of other relations from which a nested loop could pass the first key column. */
 extern List *cs_lookup_sources(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options);
 
+/* The order of a sorted run, read either way, as far as the query has a use for it. */
+extern List *cs_lookup_pathkeys(PlannerInfo *root, RelOptInfo *rel, Oid relid,
+								const CsOptions *options, bool reversed);
+
 /* Add to the costs of a table's index paths what it takes to fetch and decode their rows. */
 extern void cs_lookup_cost_index_paths(RelOptInfo *rel, Bitmapset *used);
 

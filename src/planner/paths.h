@@ -47,6 +47,10 @@ extern double cs_plan_bounded_rows(PlannerInfo *root, const CsBoundPlan *bound, 
 extern CustomPath *cs_path_create(RelOptInfo *rel, PathTarget *target,
 								  const CustomPathMethods *methods, int flags,
 								  const CsBoundPlan *bound);
+
+/* The number of those first items. */
+#define CS_PATH_NCOMMON 4
+
 extern CsBoundPlan cs_path_bound(const CustomPath *path);
 
 /* The plan for such a path.  quals are in the order in which they must be tested. */

@@ -8,11 +8,13 @@
 #include "access/table.h"
 #include "am/am.h"
 #include "optimizer/cost.h"
+#include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "planner/lookup.h"
 #include "planner/paths.h"
+#include "storage/census.h"
 #include "utils/lsyscache.h"
 #include "utils/spccache.h"
 
@@ -33,6 +35,8 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 		cs_plan_create(path, &cs_scan_methods, tlist, extract_actual_clauses(clauses, false));
 
 	plan->scan.scanrelid = rel->relid;
+	plan->custom_private =
+		list_concat(plan->custom_private, list_copy_tail(path->custom_private, CS_PATH_NCOMMON));
 	return &plan->scan.plan;
 }
 
@@ -118,6 +122,60 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 	return &path->path;
 }
 
+/* A copy of the whole table's path that reads a share of its rows. */
+static Path *
+create_half(const CustomPath *whole, int flags, List *half, double share)
+{
+	CustomPath *path = memcpy(palloc(sizeof(CustomPath)), whole, sizeof(CustomPath));
+
+	path->flags &= ~CUSTOMPATH_SUPPORT_BACKWARD_SCAN;
+	path->custom_private = lappend(list_copy(whole->custom_private), half);
+	linitial(path->custom_private) = list_make1_int(flags);
+	path->path.rows = clamp_row_est(whole->path.rows * share);
+	path->path.total_cost -= (whole->path.total_cost - whole->path.startup_cost) * (1 - share);
+	return &path->path;
+}
+
+/*
+ * The largest run is in order already.  The other rows are sorted and merged in.
+ * A top-N needs none of this to stop early.
+ */
+static void
+add_ordered_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, const CsOptions *options,
+				  const CustomPath *whole)
+{
+	if (options->nsort_columns == 0 || !has_useful_pathkeys(root, rel) ||
+		root->parse->commandType != CMD_SELECT || root->rowMarks != NIL ||
+		whole->path.param_info != NULL || cs_path_bound(whole).keys != NIL)
+		return;
+	for (int reversed = 0; reversed < 2; reversed++)
+	{
+		List *pathkeys = cs_lookup_pathkeys(root, rel, RelationGetRelid(table), options, reversed);
+		CsCensus  census;
+		double	  share;
+		List	 *half;
+		Path	 *main_run;
+		SortPath *others;
+
+		if (pathkeys == NIL)
+			continue;
+		census = cs_census_take(cs_table_get(table));
+		share = (double) census.nlongest_run_rows / (double) Max(census.nrows, 1);
+		half = list_make1_int(assign_special_exec_param(root));
+		for (const CsSortColumn *column = options->sort_columns;
+			 column < options->sort_columns + options->nsort_columns; column++)
+			half = lappend_int(half, column->descending ? -column->attno : column->attno);
+		main_run = create_half(whole, CS_PLAN_MAIN_RUN | (reversed ? CS_PLAN_REVERSED : 0), half,
+							   Min(share, 1));
+		main_run->pathkeys = pathkeys;
+		others = create_sort_path(root, rel,
+								  create_half(whole, CS_PLAN_OTHER_ROWS, half, Max(1 - share, 0)),
+								  pathkeys, -1);
+		add_path(rel, (Path *) create_merge_append_path(root, rel, list_make2(main_run, others),
+														pathkeys, NULL));
+	}
+}
+
 static List *
 without_sequential_scans(List *paths)
 {
@@ -129,37 +187,40 @@ without_sequential_scans(List *paths)
 	return paths;
 }
 
+static void
+add_custom_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
+{
+	CsOptions options = *cs_options_of(table);
+	Path	 *whole = create_path(root, rel, used, &options, rel->lateral_relids, 0);
+	int nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
+										   -1, max_parallel_workers_per_gather);
+	ListCell *cell;
+
+	rel->pathlist = without_sequential_scans(rel->pathlist);
+	rel->partial_pathlist = without_sequential_scans(rel->partial_pathlist);
+	add_ordered_paths(root, rel, table, &options, (CustomPath *) whole);
+	add_path(rel, whole);
+	foreach(cell, cs_lookup_sources(root, rel, &options))
+		add_path(rel, create_path(root, rel, used, &options, lfirst(cell), 0));
+	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
+		add_partial_path(rel, create_path(root, rel, used, &options, NULL, nworkers));
+}
+
 void
 cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, bool vectorize)
 {
-	Relation   table;
-	bool	   is_columnstore;
-	Bitmapset *used;
-	CsOptions  options;
-	ListCell  *cell;
-	int		   nworkers;
+	Relation table;
 
 	if (rte->rtekind != RTE_RELATION || rte->inh || rte->tablesample != NULL || IS_DUMMY_REL(rel))
 		return;
 	table = table_open(rte->relid, NoLock);
-	is_columnstore = cs_am_is_columnstore(table);
-	if (is_columnstore)
-		options = *cs_options_of(table);
-	table_close(table, NoLock);
-	if (!is_columnstore)
-		return;
-	used = columns_used(rel);
-	cs_lookup_cost_index_paths(rel, used);
-	if (!vectorize || uses_transaction_columns(used))
-		return;
+	if (cs_am_is_columnstore(table))
+	{
+		Bitmapset *used = columns_used(rel);
 
-	rel->pathlist = without_sequential_scans(rel->pathlist);
-	rel->partial_pathlist = without_sequential_scans(rel->partial_pathlist);
-	add_path(rel, create_path(root, rel, used, &options, rel->lateral_relids, 0));
-	foreach(cell, cs_lookup_sources(root, rel, &options))
-		add_path(rel, create_path(root, rel, used, &options, lfirst(cell), 0));
-	nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE), -1,
-									   max_parallel_workers_per_gather);
-	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
-		add_partial_path(rel, create_path(root, rel, used, &options, NULL, nworkers));
+		cs_lookup_cost_index_paths(rel, used);
+		if (vectorize && !uses_transaction_columns(used))
+			add_custom_paths(root, rel, table, used);
+	}
+	table_close(table, NoLock);
 }

@@ -28,6 +28,9 @@ cs_census_take(CsTable *table)
 		census.nrows += entry->nrows;
 		census.ndead += entry->ndead;
 		census.ntablets++;
+		if (entry->run_id != 0)
+			census.nlongest_run_rows =
+				Max(census.nlongest_run_rows, entry->first_ordinal + entry->nrows);
 		census.nsorted_runs += entry->run_id != 0 && entry[-1].kind == CS_ENTRY_MAP;
 	}
 	census.nlog_rows = cs_log_tail_nrows(table->rel, &table->meta);

@@ -13,6 +13,7 @@ typedef struct CsCensus
 	uint64 nrows; /* in tablets and the log, whoever can see them */
 	uint64 ndead; /* of those, the ones that compaction has found dead */
 	uint64 nlog_rows;
+	uint64 nlongest_run_rows;
 	uint64 nmarks_estimate;
 	uint32 ntablets;
 	uint32 nsorted_runs;
