@@ -9,8 +9,8 @@
 #include "postgres.h"
 
 #include "compaction/job.h"
+#include "storage/census.h"
 #include "storage/xact.h"
-#include "utils/memutils.h"
 
 static void
 write_dead_rows(CsJob *job, CsEntry *entry, const CsMask *needed, uint32 ndead)
@@ -88,6 +88,7 @@ cs_job_fold(CsJob *job)
 	uint32 pieceno = 0;
 
 	job->view = cs_view_open_sealed(job->table->rel, &job->needed);
+	cs_progress_expect(cs_census_take(job->table).nlog_rows);
 	for (int tabletno = 0; tabletno < cs_view_ntablets(job->view); tabletno++)
 	{
 		cs_progress_check();

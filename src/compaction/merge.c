@@ -27,6 +27,7 @@ typedef struct Unit
 {
 	int	   first_tablet;
 	int	   end_tablet;
+	uint64 nlive;
 	double fill;		/* how many full tablets its live rows would make */
 	bool   is_sorted;	/* by the table's key */
 	bool   must_change; /* even with no other to join */
@@ -39,22 +40,21 @@ measure(CsJob *job, int first)
 	const CsSortKey *key = cs_builder_key(cs_job_builder(job));
 	Unit			 unit = {first, cs_view_end_of_run(job->view, first)};
 	uint64			 nrows = last->first_ordinal + last->nrows;
-	uint64			 nlive = 0;
 	double			 nkilobytes = 0;
 
 	for (int i = first; i < unit.end_tablet; i++)
 	{
 		const CsEntry *entry = cs_view_entry(job->view, i);
 
-		nlive += entry->nrows - entry->ndead;
+		unit.nlive += entry->nrows - entry->ndead;
 		nkilobytes += entry->raw_nkilobytes * (1 - (double) entry->ndead / entry->nrows);
 	}
 	unit.fill =
-		Max((double) nlive / cs_tablet_max_nrows, nkilobytes * 1024 / CS_BUILDER_MAX_NBYTES);
+		Max((double) unit.nlive / cs_tablet_max_nrows, nkilobytes * 1024 / CS_BUILDER_MAX_NBYTES);
 	unit.is_sorted = key->ncolumns > 0 && cs_sort_key_equal(&last->key, key);
-	unit.must_change =
-		(key->ncolumns > 0 && !unit.is_sorted) ||
-		(double) (nrows - nlive) >= (job->options->major ? 1 : MAX_DEAD_SHARE * (double) nrows);
+	unit.must_change = (key->ncolumns > 0 && !unit.is_sorted) ||
+					   (double) (nrows - unit.nlive) >=
+						   (job->options->major ? 1 : MAX_DEAD_SHARE * (double) nrows);
 	return unit;
 }
 
@@ -147,6 +147,8 @@ rewrite_unsorted(CsJob *job)
 		if (end == first + 1 && !units[first].must_change)
 			continue;
 		for (const Unit *unit = units + first; unit < units + end; unit++)
+			cs_progress_expect(unit->nlive);
+		for (const Unit *unit = units + first; unit < units + end; unit++)
 			for (int tabletno = unit->first_tablet; tabletno < unit->end_tablet;
 				 tabletno++, nrewritten++)
 				copy_tablet(job, tabletno);
@@ -180,6 +182,7 @@ merge_sorted(CsJob *job)
 			continue;
 		for (int i = 0; i < nruns; i++)
 		{
+			cs_progress_expect(units[first + i].nlive);
 			first_tablets[i] = units[first + i].first_tablet;
 			nrewritten += units[first + i].end_tablet - first_tablets[i];
 		}
