@@ -3,7 +3,6 @@
 CREATE SCHEMA test;
 SET search_path = test;
 SET default_table_access_method = columnstore;
-SET columnstore.autocompact = off;
 SET columnstore.tablet_rows = 100;
 
 CREATE FUNCTION layout(relation regclass, OUT in_log boolean, OUT in_tablets boolean) LANGUAGE sql AS

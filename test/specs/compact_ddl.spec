@@ -2,14 +2,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session owner
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step begin { BEGIN; }
 step truncate { TRUNCATE t; INSERT INTO t SELECT g, 1 FROM generate_series(1, 250) g; }
 step drop { DROP TABLE t; }
@@ -28,17 +28,17 @@ step by_index
 }
 
 session writer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step write { BEGIN; INSERT INTO t SELECT g, 1 FROM generate_series(1001, 1250) g; UPDATE t SET n = 2 WHERE id IN (50, 250); }
 step finish { COMMIT; }
 
 session late_writer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step write_late { BEGIN; INSERT INTO t SELECT g, 3 FROM generate_series(2001, 2250) g; }
 step finish_late { COMMIT; }
 
 session maintainer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step compact { CALL columnstore.compact('t'); }
 step major { CALL columnstore.compact('t', major => true); }
 step vacuum { VACUUM t; }

@@ -2,7 +2,7 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int, n int) USING columnstore WITH (parallel_workers = 2);
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 2000) g;
 	DELETE FROM t WHERE id % 10 = 0;
@@ -28,7 +28,7 @@ step plan { SELECT is_parallel('SELECT count(*), sum(id), sum(n) FROM t WHERE pa
 step read { SELECT count(*), sum(id), sum(n) FROM t WHERE pause(id); }
 
 session writer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step hold { SELECT pg_advisory_lock(1); }
 step change { DELETE FROM t WHERE id % 2 = 0; UPDATE t SET n = 1 WHERE id % 3 = 0; }
 step load { INSERT INTO t SELECT g, 2 FROM generate_series(3001, 5000) g; }

@@ -3,14 +3,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session reader
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS taken; }
 step begin { BEGIN; }
 step plain { SET LOCAL columnstore.vectorize = off; }
@@ -39,12 +39,12 @@ step reread
 step commit { COMMIT; }
 
 session writer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step change { DELETE FROM t WHERE id % 2 = 0; UPDATE t SET n = 1 WHERE id % 3 = 0; INSERT INTO t VALUES (401, 1); }
 step load { INSERT INTO t SELECT g, 2 FROM generate_series(1001, 2000) g; }
 
 session maintainer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step compact { CALL columnstore.compact('t'); }
 step major { CALL columnstore.compact('t', major => true); }
 step vacuum { VACUUM t; }

@@ -3,14 +3,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session first
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; BEGIN; }
+setup { SET columnstore.tablet_rows = 100; BEGIN; }
 step update { UPDATE t SET n = n + 1 WHERE id IN (50, 250); }
 step delete { DELETE FROM t WHERE id IN (50, 250); }
 step insert { INSERT INTO t SELECT g, 1 FROM generate_series(1001, 1250) g; }
@@ -22,7 +22,7 @@ step commit { COMMIT; }
 step abort { ROLLBACK; }
 
 session second
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step add { UPDATE t SET n = n + 10 WHERE id IN (50, 250); }
 step add_if_zero { UPDATE t SET n = n + 10 WHERE id % 200 = 50 AND n = 0; }
 step others { UPDATE t SET n = n WHERE id IN (49, 51, 249, 251); }
@@ -33,7 +33,7 @@ step snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t; }
 step finish { COMMIT; }
 
 session maintainer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step compact { CALL columnstore.compact('t'); }
 step major { CALL columnstore.compact('t', major => true); }
 step vacuum { VACUUM t; }

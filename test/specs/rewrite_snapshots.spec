@@ -2,14 +2,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session reader
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS taken; }
+setup { SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS taken; }
 step read { SELECT count(*), sum(id), sum(n) FROM t; }
 step read_index
 {
@@ -22,7 +22,7 @@ step update_deleted { UPDATE t SET n = 9 WHERE id = 2; }
 step commit { COMMIT; }
 
 session writer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step change { DELETE FROM t WHERE id % 2 = 0; UPDATE t SET n = 1 WHERE id % 3 = 0; INSERT INTO t VALUES (401, 1); }
 step churn { DO 'BEGIN FOR i IN 1 .. 10 LOOP UPDATE t SET n = n + 1; COMMIT; END LOOP; END'; }
 step probe { SET enable_seqscan = off; SET enable_bitmapscan = off; SET columnstore.vectorize = off; SELECT count(*) FROM t WHERE id > 0; }

@@ -2,14 +2,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session a
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL SERIALIZABLE; }
+setup { SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step a_count { SELECT count(*) FROM t; }
 step a_none { SELECT count(*) FROM t WHERE n > 0; }
 step a_row { SET LOCAL enable_seqscan = off; SET LOCAL columnstore.vectorize = off; SELECT n FROM t WHERE id = 350; }
@@ -18,7 +18,7 @@ step a_delete { DELETE FROM t WHERE id = 250; }
 step a_commit { COMMIT; }
 
 session b
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL SERIALIZABLE; }
+setup { SET columnstore.tablet_rows = 100; BEGIN ISOLATION LEVEL SERIALIZABLE; }
 step b_count { SELECT count(*) FROM t; }
 step b_none { SELECT count(*) FROM t WHERE n > 0; }
 step b_row { SET LOCAL enable_seqscan = off; SET LOCAL columnstore.vectorize = off; SELECT n FROM t WHERE id = 250; }
@@ -28,7 +28,7 @@ step b_delete { DELETE FROM t WHERE id = 350; }
 step b_commit { COMMIT; }
 
 session maintainer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step major { CALL columnstore.compact('t', major => true); }
 
 permutation major a_count b_count a_load b_load a_commit b_commit

@@ -3,14 +3,14 @@
 
 setup
 {
-	SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100;
+	SET columnstore.tablet_rows = 100;
 	CREATE TABLE t (id int PRIMARY KEY, n int) USING columnstore;
 	INSERT INTO t SELECT g, 0 FROM generate_series(1, 400) g;
 }
 teardown { DROP TABLE IF EXISTS t; }
 
 session first
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; BEGIN; }
+setup { SET columnstore.tablet_rows = 100; BEGIN; }
 step load { INSERT INTO t SELECT g, 1 FROM generate_series(1001, 1250) g; }
 step delete { DELETE FROM t WHERE id = 250; }
 step savepoint { SAVEPOINT s; }
@@ -19,7 +19,7 @@ step commit { COMMIT; }
 step abort { ROLLBACK; }
 
 session second
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step logged { INSERT INTO t VALUES (1001, 2); }
 step stored { INSERT INTO t VALUES (1150, 2); }
 step buffered { INSERT INTO t VALUES (1249, 2); }
@@ -29,7 +29,7 @@ step load_too { INSERT INTO t SELECT g, 2 FROM generate_series(1500, 1249, -1) g
 step probe { SET enable_seqscan = off; SET columnstore.vectorize = off; SELECT count(*) FROM t WHERE id > 1000; RESET enable_seqscan; }
 
 session maintainer
-setup { SET columnstore.autocompact = off; SET columnstore.tablet_rows = 100; }
+setup { SET columnstore.tablet_rows = 100; }
 step compact { CALL columnstore.compact('t'); }
 step major { CALL columnstore.compact('t', major => true); }
 step vacuum { VACUUM t; }

@@ -53,4 +53,16 @@ cmp_ok(sql($node, "SELECT (pg_current_wal_insert_lsn() - '$before') / pg_relatio
 crash_and_start();
 is(sql($node, 'SELECT count(*), max(id) FROM quiet'), '100000|100000', 'and its rows survive a crash');
 
+# An index drops entries outside WAL.  It must keep those whose deletion a crash could still undo.
+sql($node, 'CREATE TABLE hasty USING columnstore AS SELECT generate_series(1, 100) AS id; CREATE INDEX ON hasty (id)');
+my $probe = 'SET enable_seqscan = off; SET enable_bitmapscan = off; SET columnstore.vectorize = off;
+	SELECT FROM hasty WHERE id = 7; BEGIN; SELECT pg_stat_get_xact_tuples_returned($$hasty_id_idx$$::regclass) AS n \gset
+	SELECT FROM hasty WHERE id = 7; SELECT pg_stat_get_xact_tuples_returned($$hasty_id_idx$$::regclass) - :n; COMMIT';
+my $wal_writer = sql($node, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'");
+sql($node, "CHECKPOINT; $probe");
+kill 'STOP', $wal_writer;
+is(sql($node, "SET synchronous_commit = off; DELETE FROM hasty WHERE id = 7; $probe"), 1, 'an entry outlasts an unflushed commit');
+kill 'CONT', $wal_writer;
+is(sql($node, "CHECKPOINT; $probe"), 0, 'and goes once that is flushed');
+
 done_testing();

@@ -1,4 +1,4 @@
-# Tables at PostgreSQL's limits: 1,600 columns, no columns, and very large values.  TEST_VALUE_MB sets their size.
+# Tables at PostgreSQL's limits: 1,600 columns, no columns, many rows and very large values.  TEST_VALUE_MB sets their size.
 use v5.36;
 use Columnstore::Test qw(start_node sql try_sql on_twins matches_heap is_sound);
 use Test::More;
@@ -55,5 +55,16 @@ is(sql($node, "$digest large"), $expected, 'and compaction');
 is_sound($node, 'large', 'large values');
 sql($node, "DELETE FROM large WHERE id < 3; CALL columnstore.compact('large', major => true); VACUUM large");
 cmp_ok(sql($node, "SELECT pg_relation_size('large')"), '<', 2**20, 'deleting it gives its space back');
+
+# As page numbers, the blocks of these TIDs would lie past the file's last segment.
+sql($node, <<'SQL');
+CREATE TABLE long (id int) USING columnstore;
+INSERT INTO long SELECT generate_series(1, 34000000);
+CREATE INDEX ON long (id) WHERE id > 33900000;
+SQL
+my $bitmap = 'SET columnstore.vectorize = off; SET enable_seqscan = off; SET enable_indexscan = off; SET effective_io_concurrency = 8;';
+my $tail = 'FROM long WHERE id > 33900000';
+like(sql($node, "$bitmap EXPLAIN SELECT id $tail"), qr/Bitmap Heap Scan/, 'a bitmap scan is planned');
+is(sql($node, "$bitmap SELECT count(*), max(ctid) > '(131072,0)' $tail"), '100000|t', 'it reads past 34 million row ids');
 
 done_testing();

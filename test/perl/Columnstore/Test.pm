@@ -21,7 +21,7 @@ sub seed () { return $seed }
 sub start_node ($name, %options)
 {
 	my $node = PostgreSQL::Test::Cluster->new($name);
-	$node->init(allows_streaming => $options{streaming}, extra => [ '--encoding=UTF8', '--locale=C' ]);
+	$node->init(allows_streaming => $options{streaming}, extra => [ '--encoding=UTF8', '--locale=C', @{ $options{initdb} // [] } ]);
 	$node->append_conf(
 		'postgresql.conf', join "\n",
 		'shared_buffers = 64MB', 'max_connections = 30', 'max_wal_size = 1GB', 'wal_log_hints = off',
