@@ -45,6 +45,14 @@ typedef struct CsDict
 	 * as long as the vector that led to the dictionary.
 	 */
 	void (*fetch)(struct CsDict *dict, const uint32 *codes, int ncodes, Datum *values);
+
+	/*
+ * Optional: the same dictionary, to last as long as its tablet is open.  spare is NULL
+ * or one kept before, which is reused.  Its Datums last until forget is called.
+ */
+	struct CsDict *(*keep)(struct CsDict *dict, struct CsDict *spare, MemoryContext context);
+	void (*forget)(struct CsDict *dict);
+	uint32 mean_nbytes; /* of the values, if it can be kept */
 } CsDict;
 
 typedef enum CsForm

@@ -1,14 +1,16 @@
 /*
  * exchange.c
- *		Runs of partitioned rows, in memory or in temporary files.
+ *		Partitioned rows, in memory or in temporary files.
  *
- * Each write makes a run, which has a slice for each partition.  A slice holds
- * its rows word by word, each less the run's least and in as few bytes as the
- * run needs, so a word that never varies takes none.  The values that the rows
- * point to follow, and a pointer is stored as whether there is one.
+ * Each partition has a buffer, which takes rows at its front and the values that
+ * they point to at its back.  A full buffer is packed into a chunk:
  *
- * Filling the page cache costs less than faulting in fresh shared memory, so
- * little is lost by going to a file early.
+ *		a Column for each word
+ *		the rows word by word, each less the least and in as few bytes as the chunk needs
+ *		the values, of which a pointer is stored as its distance from the chunk's end
+ *
+ * So a word that never varies takes no room.  Filling the page cache costs less than
+ * faulting in fresh shared memory, so little is lost by going to a file early.
  */
 #include "postgres.h"
 
@@ -16,6 +18,8 @@
 
 #include "access/parallel.h"
 #include "commands/tablespace.h"
+#include "encoding/block.h"
+#include "encoding/simd.h"
 #include "exec/exchange.h"
 #include "exec/lanes.h"
 #include "miscadmin.h"
@@ -29,92 +33,104 @@
 /* Words are stored and loaded whole, so they reach this far past their place. */
 #define SLACK_NBYTES sizeof(int64)
 
+/* Buffers start small, and are not a power of two apart, which would crowd the cache. */
+#define FIRST_BUFFER_NBYTES 448
+#define BUFFER_GROWTH 8
+#define MAX_BUFFER_NBYTES (32 * 1024 - 192)
+
 #define MAX_TRANSFER_NBYTES (16 * 1024 * 1024)
-#define WRITE_NBYTES (256 * 1024)
-#define MAX_READ_NBYTES (1024 * 1024)
+#define MAX_WRITE_NBYTES (512 * 1024)
+#define MAX_READ_NBYTES (256 * 1024)
 #define IN_MEMORY (-1)
 
 typedef struct Column
 {
-	CsWord word;
-	int	   width;
 	int64  base;
+	CsWord word;
+	uint8  width;
 } Column;
 
-/* A run in memory has its slices right after the columns. */
-typedef struct Run
+typedef struct Chunk
 {
 	dsa_pointer next;
-	int			writer; /* whose file the slices are in, or IN_MEMORY */
+	int			writer; /* whose file the bytes are in, or IN_MEMORY */
+	uint32		nrows;
 	uint64		file_offset;
-	uint32		nrows[CS_EXCHANGE_NPARTITIONS];
-	uint64		starts[CS_EXCHANGE_NPARTITIONS + 1];
-	Column		columns[FLEXIBLE_ARRAY_MEMBER];
-} Run;
+	Size		nbytes;
+	char		bytes[FLEXIBLE_ARRAY_MEMBER];
+} Chunk;
+
+typedef struct Bin
+{
+	char *start;
+	char *rows_end;
+	char *values;
+	char *end;
+} Bin;
 
 struct CsExchange
 {
 	MemoryContext	 context;
 	int				 stride;
-	Size			 memory_limit;
+	Size			 budget;
 	CsExchangeUsage *usage;
-	Size			 memory_nbytes;
+	Size			 memory_nbytes; /* of our chunks */
 
 	CsExchangeShared *shared;
 	CsExchangeShared  unshared;
 	dsa_area		 *area; /* if NULL, dsa_pointers are plain ones */
+	CsArena			  chunks;
 	SharedFileSet	 *fileset;
 	int				  id;
 	List			 *files;	   /* by writer; 0 if not open */
 	uint64			  file_nbytes; /* of ours */
-	CsArena			  buffers;
-	char			 *buffer; /* for slices on their way to the file */
-	Size			  buffer_nbytes;
-	int				 *references; /* the words of the current run that have values */
+	CsWord			 *words;	   /* of the rows being written or read */
 
-	/* Reading goes through each run's slices of the claimed partitions. */
-	List	   *runs;
-	uint64		totals[CS_EXCHANGE_NPARTITIONS];
-	int			first_partition;
-	int			end_partition;
-	int			runno;
+	Bin	  buffers[CS_EXCHANGE_NPARTITIONS];
+	char *buffer_block;
+	Size  buffer_nbytes;
+	char *outgoing; /* chunks on their way to the file */
+	Size  outgoing_nbytes;
+	int	 *references; /* the words that point to values */
+	int	  nreferences;
+
+	/* Reading goes through the chunks of the claimed partitions. */
 	int			partition;
-	const char *slice;
-	const char *values; /* of its next row */
-	uint32		nrows_read;
+	int			end_partition;
+	dsa_pointer next_chunk;
+	CsArena		incoming;
 	int64	   *rows;
-	CsWord	   *words;
 };
 
-static Size
-header_nbytes(const CsExchange *exchange)
+static Chunk *
+chunk_at(dsa_area *area, dsa_pointer pointer)
 {
-	return offsetof(Run, columns) + exchange->stride * sizeof(Column);
-}
-
-static Run *
-run_at(dsa_area *area, dsa_pointer pointer)
-{
-	return area ? dsa_get_address(area, pointer) : (Run *) pointer;
+	return area ? dsa_get_address(area, pointer) : (Chunk *) pointer;
 }
 
 void
 cs_exchange_init_shared(CsExchangeShared *shared)
 {
-	pg_atomic_init_u64(&shared->runs, InvalidDsaPointer);
+	for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; p++)
+	{
+		pg_atomic_init_u64(&shared->partitions[p].chunks, InvalidDsaPointer);
+		pg_atomic_init_u64(&shared->partitions[p].nrows, 0);
+	}
 	pg_atomic_init_u32(&shared->next_partition, 0);
 }
 
 CsExchange *
-cs_exchange_create(int stride, Size memory_limit, CsExchangeUsage *usage)
+cs_exchange_create(int stride, Size budget, CsExchangeUsage *usage)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "columnstore exchange", ALLOCSET_DEFAULT_SIZES);
 	CsExchange *exchange = MemoryContextAlloc(context, sizeof(CsExchange));
 
-	*exchange = (CsExchange){context, stride, memory_limit, usage, .shared = &exchange->unshared};
+	*exchange = (CsExchange){context, stride, budget, usage, .shared = &exchange->unshared};
 	cs_exchange_init_shared(exchange->shared);
-	cs_arena_init(&exchange->buffers, context);
+	cs_arena_init(&exchange->chunks, context);
+	cs_arena_init(&exchange->incoming, context);
+	exchange->words = MemoryContextAllocZero(context, stride * sizeof(CsWord));
 	exchange->references = MemoryContextAlloc(context, stride * sizeof(int));
 	return exchange;
 }
@@ -132,13 +148,23 @@ cs_exchange_attach(CsExchange *exchange, CsExchangeShared *shared, dsa_area *are
 void
 cs_exchange_clear_shared(CsExchangeShared *shared, dsa_area *area)
 {
-	for (dsa_pointer run = pg_atomic_read_u64(&shared->runs), next; DsaPointerIsValid(run);
-		 run = next)
-	{
-		next = run_at(area, run)->next;
-		dsa_free(area, run);
-	}
+	for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; p++)
+		for (dsa_pointer chunk = pg_atomic_read_u64(&shared->partitions[p].chunks), next;
+			 DsaPointerIsValid(chunk); chunk = next)
+		{
+			next = chunk_at(area, chunk)->next;
+			dsa_free(area, chunk);
+		}
 	cs_exchange_init_shared(shared);
+}
+
+static void
+count_memory(CsExchange *exchange, int64 nbytes)
+{
+	CsExchangeUsage *usage = exchange->usage;
+
+	usage->memory_nbytes += nbytes;
+	usage->peak_memory_nbytes = Max(usage->peak_memory_nbytes, usage->memory_nbytes);
 }
 
 void
@@ -149,7 +175,8 @@ cs_exchange_free(CsExchange *exchange)
 	foreach(cell, exchange->files)
 		if (lfirst_int(cell) > 0)
 			FileClose(lfirst_int(cell));
-	exchange->usage->memory_nbytes -= exchange->memory_nbytes;
+	count_memory(exchange,
+				 -(exchange->memory_nbytes + exchange->buffer_nbytes * CS_EXCHANGE_NPARTITIONS));
 	MemoryContextDelete(exchange->context);
 }
 
@@ -199,290 +226,361 @@ transfer(File file, char *bytes, Size nbytes, uint64 offset, bool writing)
 	}
 }
 
-static inline Size
-value_nbytes(const Column *column, int64 pointer)
-{
-	return cs_lane_nbytes(pointer, (CsType){.length = column->word.length});
-}
-
-/* Choose a word's base and width.  Returns the bytes that its values take. */
-static Size
-survey(Column *column, const int64 *words, Size stride, uint32 nrows)
-{
-	int64 min = PG_INT64_MAX;
-	int64 max = PG_INT64_MIN;
-	Size  nbytes = 0;
-
-	for (const int64 *word = words, *end = words + nrows * stride; word < end; word += stride)
-	{
-		min = Min(min, *word);
-		max = Max(max, *word);
-	}
-	if (column->word.is_reference)
-	{
-		for (Size i = 0; i < nrows && max != 0; i++)
-			if (words[i * stride] != 0)
-				nbytes += MAXALIGN(value_nbytes(column, words[i * stride]));
-		min = min != 0;
-		max = max != 0;
-	}
-	column->base = min;
-	column->width = min == max ? 0 : pg_leftmost_one_pos64((uint64) max - min) / 8 + 1;
-	return nbytes + (Size) nrows * column->width;
-}
-
 static int
-list_references(CsExchange *exchange, const Run *run)
+own_writer(const CsExchange *exchange)
 {
-	int nreferences = 0;
-
-	for (int w = 0; w < exchange->stride; w++)
-		if (run->columns[w].word.is_reference &&
-			(run->columns[w].base != 0 || run->columns[w].width != 0))
-			exchange->references[nreferences++] = w;
-	return nreferences;
-}
-
-/* order gives the rows by their first word.  Returns the end of the slice. */
-static char *
-write_slice(CsExchange *exchange, const Run *run, const int64 *rows, const uint32 *order,
-			uint32 nrows, char *out)
-{
-	int		   nreferences = list_references(exchange, run);
-	const int *references = exchange->references;
-
-	for (int w = 0; w < exchange->stride; w++)
-	{
-		Column column = run->columns[w];
-
-		for (uint32 i = 0; i < nrows && column.width > 0; i++, out += column.width)
-		{
-			int64 word = rows[order[i] + w];
-
-			word = (column.word.is_reference ? word != 0 : word) - column.base;
-			memcpy(out, &word, sizeof(word));
-		}
-	}
-	out = (char *) MAXALIGN(out);
-	for (uint32 i = 0; i < nrows && nreferences > 0; i++)
-		for (int r = 0; r < nreferences; r++)
-		{
-			int64 pointer = rows[order[i] + references[r]];
-
-			__builtin_prefetch((char *) rows[order[Min(i + 8, nrows - 1)] + references[r]]);
-			if (pointer != 0)
-			{
-				Size nbytes = value_nbytes(&run->columns[references[r]], pointer);
-
-				out = (char *) memcpy(out, (char *) pointer, nbytes) + MAXALIGN(nbytes);
-			}
-		}
-	return out;
-}
-
-/* The rows' first words, sorted by partition. */
-static uint32 *
-sort_rows(CsExchange *exchange, Run *run, const uint8 *partitions, uint32 nrows, uint32 *order)
-{
-	uint32 next[CS_EXCHANGE_NPARTITIONS];
-
-	for (uint32 i = 0; i < nrows; i++)
-		run->nrows[partitions[i]]++;
-	for (uint32 p = 0, start = 0; p < CS_EXCHANGE_NPARTITIONS; start += run->nrows[p++])
-		next[p] = start;
-	for (uint32 i = 0, stride = exchange->stride; i < nrows; i++)
-		order[next[partitions[i]]++] = i * stride;
-	return order;
+	return exchange->fileset ? ParallelWorkerNumber + 1 : 0;
 }
 
 static void
-publish(CsExchange *exchange, Run *run, dsa_pointer pointer)
+write_outgoing(CsExchange *exchange)
 {
-	run->next = pg_atomic_read_u64(&exchange->shared->runs);
-	while (!pg_atomic_compare_exchange_u64(&exchange->shared->runs, &run->next, pointer))
-		;
+	if (exchange->outgoing_nbytes == 0)
+		return;
+	transfer(file_of(exchange, own_writer(exchange), true), exchange->outgoing,
+			 exchange->outgoing_nbytes, exchange->file_nbytes, true);
+	exchange->file_nbytes += exchange->outgoing_nbytes;
+	exchange->usage->file_nbytes += exchange->outgoing_nbytes;
+	exchange->outgoing_nbytes = 0;
+}
+
+/* Shared memory is so dear that it is used freely only by a budget that is out to avoid files. */
+static Size
+memory_limit(const CsExchange *exchange)
+{
+	int64 spare = (int64) exchange->budget -
+				  (exchange->area ? 3 : 1) * CS_EXCHANGE_NPARTITIONS * MAX_BUFFER_NBYTES;
+
+	return Max(spare, (int64) exchange->budget / 8);
+}
+
+/* Add a chunk to a partition, and return the place for its bytes. */
+static char *
+add_chunk(CsExchange *exchange, int partition, uint32 nrows, Size nbytes)
+{
+	bool		in_memory = exchange->memory_nbytes + nbytes <= memory_limit(exchange);
+	Size		own_nbytes = sizeof(Chunk) + in_memory * nbytes;
+	Size		write_nbytes = Min(exchange->budget / 8, MAX_WRITE_NBYTES);
+	dsa_pointer pointer = exchange->area ?
+							  dsa_allocate_extended(exchange->area, own_nbytes, DSA_ALLOC_HUGE) :
+							  (dsa_pointer) cs_arena_alloc(&exchange->chunks, own_nbytes);
+	Chunk	   *chunk = chunk_at(exchange->area, pointer);
+
+	*chunk =
+		(Chunk){pg_atomic_exchange_u64(&exchange->shared->partitions[partition].chunks, pointer),
+				IN_MEMORY, nrows, .nbytes = nbytes};
+	pg_atomic_add_fetch_u64(&exchange->shared->partitions[partition].nrows, nrows);
+	exchange->memory_nbytes += own_nbytes;
+	count_memory(exchange, own_nbytes);
+	if (in_memory)
+		return chunk->bytes;
+
+	if (exchange->outgoing_nbytes + nbytes > write_nbytes)
+		write_outgoing(exchange);
+	exchange->outgoing =
+		cs_block_resize(exchange->context, exchange->outgoing, Max(nbytes, write_nbytes));
+	chunk->writer = own_writer(exchange);
+	chunk->file_offset = exchange->file_nbytes + exchange->outgoing_nbytes;
+	exchange->outgoing_nbytes += nbytes;
+	return exchange->outgoing + exchange->outgoing_nbytes - nbytes;
+}
+
+/* Find the bounds of four words at a time.  Reads up to three words past the rows. */
+CS_KERNEL(void, survey, (const int64 *rows, Size stride, Size nrows, Column *columns), (rows, stride, nrows, columns))
+{
+	for (Size first = 0; first < stride; first += 4)
+	{
+		CsInt64x4 min = *(const CsInt64x4 *) (rows + first);
+		CsInt64x4 max = min;
+
+		for (Size i = 1; i < nrows; i++)
+		{
+			CsInt64x4 words = *(const CsInt64x4 *) (rows + i * stride + first);
+
+			min ^= (min ^ words) & (words < min);
+			max ^= (max ^ words) & (words > max);
+		}
+		for (Size w = first; w < Min(first + 4, stride); w++)
+		{
+			uint64 span = (uint64) max[w - first] - min[w - first];
+
+			columns[w].base = min[w - first];
+			columns[w].width = span == 0 ? 0 : pg_leftmost_one_pos64(span) / 8 + 1;
+		}
+	}
+}
+
+/* Empty a buffer into a chunk. */
+static void
+pack(CsExchange *exchange, int partition, Bin *buffer)
+{
+	const int64 *rows = (int64 *) buffer->start;
+	Size		 stride = exchange->stride;
+	Size		 nrows = (buffer->rows_end - buffer->start) / (stride * sizeof(int64));
+	Size		 values_nbytes = buffer->end - buffer->values;
+	Size		 nbytes = stride * sizeof(Column) + SLACK_NBYTES;
+	Column		*columns;
+	char		*bytes;
+	char		*out;
+
+	if (nrows == 0)
+		return;
+	cs_arena_reset(&exchange->incoming);
+	columns = memset(cs_arena_alloc(&exchange->incoming, nbytes), 0, nbytes);
+	survey(rows, stride, nrows, columns);
+	for (Size w = 0; w < stride; w++)
+	{
+		columns[w].word = exchange->words[w];
+		nbytes += nrows * columns[w].width;
+	}
+	bytes = add_chunk(exchange, partition, nrows, MAXALIGN(nbytes) + values_nbytes);
+	out = (char *) memcpy(bytes, columns, stride * sizeof(Column)) + stride * sizeof(Column);
+	for (Size w = 0; w < stride; w++)
+	{
+		Column column = columns[w];
+
+#pragma GCC unroll 4
+		for (Size i = 0; i < (column.width > 0 ? nrows : 0); i++, out += column.width)
+			memcpy(out, &(int64){rows[i * stride + w] - column.base}, sizeof(int64));
+	}
+	memset(out, 0, bytes + MAXALIGN(nbytes) - out);
+	memcpy(bytes + MAXALIGN(nbytes), buffer->values, values_nbytes);
+	buffer->rows_end = buffer->start;
+	buffer->values = buffer->end;
+}
+
+static void
+pack_all(CsExchange *exchange)
+{
+	for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; p++)
+		pack(exchange, p, &exchange->buffers[p]);
+}
+
+/* Give the buffers, which are empty, another size. */
+static void
+resize_buffers(CsExchange *exchange, Size nbytes)
+{
+	count_memory(exchange, (nbytes - exchange->buffer_nbytes) * CS_EXCHANGE_NPARTITIONS);
+	exchange->buffer_nbytes = nbytes;
+	cs_block_free(exchange->buffer_block);
+	exchange->buffer_block = cs_block_resize(exchange->context, NULL,
+											 nbytes * CS_EXCHANGE_NPARTITIONS + sizeof(CsInt64x4));
+	for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; p++)
+	{
+		char *start = exchange->buffer_block + p * nbytes;
+
+		exchange->buffers[p] = (Bin){start, start, start + nbytes, start + nbytes};
+	}
+}
+
+static inline Size
+value_nbytes(const CsExchange *exchange, int word, int64 pointer)
+{
+	return pointer == 0 ? 0 :
+						  cs_lane_nbytes(pointer, (CsType){.length = exchange->words[word].length});
+}
+
+static pg_attribute_always_inline void
+put_row(CsExchange *exchange, Bin *buffer, const int64 *row, Size stride, int nreferences)
+{
+	int64 *copy = (int64 *) buffer->rows_end;
+
+	/* The barrier keeps this from becoming a call of memcpy(). */
+	for (Size w = 0; w + 2 <= stride; w += 2)
+	{
+		memcpy(copy + w, row + w, 2 * sizeof(int64));
+		pg_compiler_barrier();
+	}
+	copy[stride - 1] = row[stride - 1];
+	buffer->rows_end += stride * sizeof(int64);
+	__builtin_prefetch(buffer->rows_end + 128, 1);
+	for (int r = 0; r < nreferences; r++)
+	{
+		int	 w = exchange->references[r];
+		Size nbytes = value_nbytes(exchange, w, row[w]);
+
+		if (nbytes == 0)
+			continue;
+		buffer->values = memcpy(buffer->values - MAXALIGN(nbytes), (char *) row[w], nbytes);
+		copy[w] = buffer->end - buffer->values;
+		__builtin_prefetch(buffer->values - 64, 1);
+		__builtin_prefetch(buffer->values - 128, 1);
+	}
+}
+
+/* Take a row that its buffer has no room for.  One that no buffer could hold makes a chunk alone. */
+static pg_noinline void
+overflow(CsExchange *exchange, int partition, const int64 *row, Size nbytes)
+{
+	Size max_nbytes =
+		MAXALIGN_DOWN(Min(Min(exchange->budget / 2 / CS_EXCHANGE_NPARTITIONS, MAX_BUFFER_NBYTES),
+						  CS_VECTOR_NROWS * exchange->stride * sizeof(int64) - 192));
+	Bin alone;
+
+	CHECK_FOR_INTERRUPTS();
+	if (exchange->buffer_nbytes < max_nbytes)
+	{
+		pack_all(exchange);
+		resize_buffers(
+			exchange,
+			Min(Max(exchange->buffer_nbytes * BUFFER_GROWTH, FIRST_BUFFER_NBYTES), max_nbytes));
+	}
+	pack(exchange, partition, &exchange->buffers[partition]);
+	if (nbytes <= exchange->buffer_nbytes)
+	{
+		put_row(exchange, &exchange->buffers[partition], row, exchange->stride,
+				exchange->nreferences);
+		return;
+	}
+	alone.start = alone.rows_end =
+		MemoryContextAllocHuge(exchange->context, nbytes + sizeof(CsInt64x4));
+	alone.values = alone.end = alone.start + nbytes;
+	put_row(exchange, &alone, row, exchange->stride, exchange->nreferences);
+	pack(exchange, partition, &alone);
+	pfree(alone.start);
+}
+
+static pg_attribute_always_inline void
+scatter(CsExchange *exchange, const int64 *row, int nrows, const uint8 *partitions, Size stride,
+		int nreferences)
+{
+	for (int i = 0; i < nrows; i++, row += stride)
+	{
+		Bin *buffer = &exchange->buffers[partitions[i]];
+		Size nbytes = stride * sizeof(int64);
+
+		for (int r = 0; r < nreferences; r++)
+			nbytes += MAXALIGN(
+				value_nbytes(exchange, exchange->references[r], row[exchange->references[r]]));
+		if (likely(nbytes <= buffer->values - buffer->rows_end))
+			put_row(exchange, buffer, row, stride, nreferences);
+		else
+			overflow(exchange, partitions[i], row, nbytes);
+	}
+}
+
+static inline bool
+same_word(CsWord a, CsWord b)
+{
+	return a.length == b.length && a.scale == b.scale;
 }
 
 void
-cs_exchange_write(CsExchange *exchange, const int64 *rows, uint32 nrows, const CsWord *words,
+cs_exchange_write(CsExchange *exchange, const int64 *rows, int nrows, const CsWord *words,
 				  const uint8 *partitions)
 {
-	Run	   *draft = memset(cs_arena_alloc(&exchange->buffers, header_nbytes(exchange)), 0,
-						   header_nbytes(exchange));
-	uint32 *order = sort_rows(exchange, draft, partitions, nrows,
-							  cs_arena_alloc(&exchange->buffers, nrows * sizeof(uint32)));
-	Size	nbytes = (Size) Min(nrows, CS_EXCHANGE_NPARTITIONS) * MAXIMUM_ALIGNOF + SLACK_NBYTES;
-	bool	in_memory;
-	dsa_pointer pointer;
-	Run		   *run;
-	char	   *start;
-	char	   *out;
-
+	exchange->nreferences = 0;
 	for (int w = 0; w < exchange->stride; w++)
 	{
-		draft->columns[w].word = words[w];
-		nbytes += survey(&draft->columns[w], rows + w, exchange->stride, nrows);
+		if (!same_word(exchange->words[w], words[w]))
+			pack_all(exchange);
+		exchange->words[w] = words[w];
+		if (words[w].length != 0)
+			exchange->references[exchange->nreferences++] = w;
 	}
-	in_memory = exchange->memory_nbytes + nbytes <= exchange->memory_limit;
-	if (exchange->area != NULL)
-		pointer = dsa_allocate_extended(
-			exchange->area, header_nbytes(exchange) + in_memory * nbytes, DSA_ALLOC_HUGE);
+	if (exchange->nreferences == 0)
+		scatter(exchange, rows, nrows, partitions, exchange->stride, 0);
 	else
-		pointer = (dsa_pointer) MemoryContextAllocHuge(exchange->context, header_nbytes(exchange) +
-																			  in_memory * nbytes);
-	run = memcpy(run_at(exchange->area, pointer), draft, header_nbytes(exchange));
-	run->writer = in_memory ? IN_MEMORY : exchange->fileset ? ParallelWorkerNumber + 1 : 0;
-	run->file_offset = exchange->file_nbytes;
-	if (!in_memory && nbytes > exchange->buffer_nbytes)
-	{
-		if (exchange->buffer != NULL)
-			pfree(exchange->buffer);
-		exchange->buffer_nbytes = nbytes + nbytes / 4;
-		exchange->buffer = MemoryContextAllocHuge(exchange->context, exchange->buffer_nbytes);
-	}
-	start = out = in_memory ? (char *) run + header_nbytes(exchange) : exchange->buffer;
-
-	/* A file is written a few slices at a time, while they are in the cache. */
-	for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; order += run->nrows[p++])
-	{
-		char *end = write_slice(exchange, run, rows, order, run->nrows[p], out);
-
-		run->starts[p + 1] = run->starts[p] + (end - out);
-		out = end;
-		if (!in_memory && (out - start >= WRITE_NBYTES || p == CS_EXCHANGE_NPARTITIONS - 1))
-		{
-			transfer(file_of(exchange, run->writer, true), start, out - start,
-					 exchange->file_nbytes, true);
-			exchange->file_nbytes += out - start;
-			out = start;
-		}
-	}
-	exchange->memory_nbytes += in_memory * nbytes;
-	*(in_memory ? &exchange->usage->memory_nbytes : &exchange->usage->file_nbytes) += nbytes;
-	exchange->usage->peak_memory_nbytes =
-		Max(exchange->usage->peak_memory_nbytes, exchange->usage->memory_nbytes);
-	publish(exchange, run, pointer);
-	cs_arena_reset(&exchange->buffers);
+		scatter(exchange, rows, nrows, partitions, exchange->stride, exchange->nreferences);
 }
 
-static void
-begin_reading(CsExchange *exchange)
+void
+cs_exchange_finish(CsExchange *exchange)
 {
-	MemoryContext caller_context = MemoryContextSwitchTo(exchange->context);
-	Run			 *run;
-
-	for (dsa_pointer pointer = pg_atomic_read_u64(&exchange->shared->runs);
-		 DsaPointerIsValid(pointer); pointer = run->next)
-	{
-		run = run_at(exchange->area, pointer);
-		exchange->runs = lappend(exchange->runs, run);
-		for (int p = 0; p < CS_EXCHANGE_NPARTITIONS; p++)
-			exchange->totals[p] += run->nrows[p];
-	}
-	exchange->rows = palloc(CS_VECTOR_NROWS * exchange->stride * sizeof(int64));
-	exchange->words = palloc(exchange->stride * sizeof(CsWord));
-	if (exchange->buffer != NULL)
-		pfree(exchange->buffer);
-	MemoryContextSwitchTo(caller_context);
+	pack_all(exchange);
+	write_outgoing(exchange);
+	resize_buffers(exchange, 0);
+	cs_block_free(exchange->outgoing);
+	exchange->outgoing = NULL;
 }
 
 bool
 cs_exchange_claim(CsExchange *exchange)
 {
-	uint32 first = pg_atomic_read_u32(&exchange->shared->next_partition);
-	uint32 end;
+	CsExchangeShared *shared = exchange->shared;
+	uint32			  first = pg_atomic_read_u32(&shared->next_partition);
+	uint32			  end;
 
-	if (exchange->rows == NULL)
-		begin_reading(exchange);
 	do
 	{
 		uint64 nrows = 0;
 
-		for (end = first; end < CS_EXCHANGE_NPARTITIONS &&
-						  (nrows == 0 || nrows + exchange->totals[end] <= CLAIM_NROWS);
-			 end++)
-			nrows += exchange->totals[end];
+		for (end = first; end < CS_EXCHANGE_NPARTITIONS; end++)
+		{
+			uint64 more = pg_atomic_read_u64(&shared->partitions[end].nrows);
+
+			if (nrows > 0 && nrows + more > CLAIM_NROWS)
+				break;
+			nrows += more;
+		}
 		if (nrows == 0)
 			return false;
-	} while (!pg_atomic_compare_exchange_u32(&exchange->shared->next_partition, &first, end));
-	exchange->first_partition = exchange->partition = first;
+	} while (!pg_atomic_compare_exchange_u32(&shared->next_partition, &first, end));
+	exchange->partition = first;
 	exchange->end_partition = end;
-	exchange->runno = 0;
-	exchange->nrows_read = 0;
+	exchange->next_chunk = InvalidDsaPointer;
+	if (exchange->rows == NULL)
+		exchange->rows = MemoryContextAlloc(exchange->context,
+											CS_VECTOR_NROWS * exchange->stride * sizeof(int64));
 	return true;
 }
 
-/* Point at the current slice, and at its first value. */
-static void
-open_slice(CsExchange *exchange, const Run *run)
+static const Chunk *
+peek_chunk(CsExchange *exchange)
 {
-	uint64		start = run->starts[exchange->partition];
-	Size		nbytes = run->starts[exchange->partition + 1] - start;
-	Size		nrows = run->nrows[exchange->partition];
-	const char *next;
-
-	exchange->slice = (const char *) run + header_nbytes(exchange) + start;
-	if (run->writer != IN_MEMORY)
+	while (!DsaPointerIsValid(exchange->next_chunk))
 	{
-		char *copy = cs_arena_alloc(&exchange->buffers, nbytes + SLACK_NBYTES);
-
-		transfer(file_of(exchange, run->writer, false), copy, nbytes, run->file_offset + start,
-				 false);
-		exchange->slice = copy;
+		if (exchange->partition == exchange->end_partition)
+			return NULL;
+		exchange->next_chunk =
+			pg_atomic_read_u64(&exchange->shared->partitions[exchange->partition++].chunks);
 	}
-	next = exchange->slice;
-	for (int w = 0; w < exchange->stride; w++)
-		next += nrows * run->columns[w].width;
-	exchange->values = (const char *) MAXALIGN(next);
+	return chunk_at(exchange->area, exchange->next_chunk);
+}
+
+static const char *
+load_chunk(CsExchange *exchange, const Chunk *chunk)
+{
+	char *bytes;
+
+	if (chunk->writer == IN_MEMORY)
+		return chunk->bytes;
+	bytes = cs_arena_alloc(&exchange->incoming, chunk->nbytes);
+	transfer(file_of(exchange, chunk->writer, false), bytes, chunk->nbytes, chunk->file_offset,
+			 false);
+	return bytes;
 }
 
 static void
-read_slice(CsExchange *exchange, const Run *run, int64 *restrict rows, uint32 nrows)
+unpack(const Chunk *chunk, const char *bytes, Size stride, int64 *restrict rows)
 {
-	Size		stride = exchange->stride;
-	const char *in = exchange->slice;
-	const char *values = exchange->values;
-	int			nreferences = list_references(exchange, run);
-	const int  *references = exchange->references;
+	const char *in = bytes + stride * sizeof(Column);
+	Size		nrows = chunk->nrows;
 
-	for (int w = 0; w < stride;
-		 in += (Size) run->nrows[exchange->partition] * run->columns[w++].width)
+	for (Size w = 0; w < stride; w++)
 	{
-		Column		column = run->columns[w];
-		const char *next = in + (Size) exchange->nrows_read * column.width;
-		uint64		mask = column.width == 0 ? 0 : PG_UINT64_MAX >> (64 - 8 * column.width);
+		Column column = ((const Column *) bytes)[w];
+		uint64 mask = column.width == 0 ? 0 : PG_UINT64_MAX >> (64 - 8 * column.width);
+		int64  end = (int64) (bytes + chunk->nbytes);
 
-		for (uint32 i = 0; i < nrows; i++, next += column.width)
-		{
-			uint64 word;
-
-			memcpy(&word, next, sizeof(word));
-			rows[i * stride + w] = (word & mask) + column.base;
-		}
+#pragma GCC unroll 4
+		for (Size i = 0; i < nrows; i++, in += column.width)
+			rows[i * stride + w] = (cs_load_uint64(in) & mask) + column.base;
+		for (Size i = 0; column.word.length != 0 && (column.base != 0 || mask != 0) && i < nrows;
+			 i++)
+			rows[i * stride + w] = rows[i * stride + w] == 0 ? 0 : end - rows[i * stride + w];
 	}
-	for (uint32 i = 0; i < nrows && nreferences > 0; i++, rows += stride)
-		for (int r = 0; r < nreferences; r++)
-			if (rows[references[r]] != 0)
-			{
-				rows[references[r]] = (int64) values;
-				values += MAXALIGN(value_nbytes(&run->columns[references[r]], (int64) values));
-			}
-	exchange->values = values;
 }
 
-/* Take on a run's words.  False if rows already read have other ones. */
+/* Take on a chunk's words.  False if rows already read have other ones. */
 static bool
-adopt_words(CsExchange *exchange, const Run *run, bool first)
+adopt_words(CsExchange *exchange, const Column *columns, bool first)
 {
 	for (int w = 0; w < exchange->stride; w++)
 	{
-		CsWord word = run->columns[w].word;
-
-		if (first)
-			exchange->words[w] = word;
-		else if (word.is_reference != exchange->words[w].is_reference ||
-				 word.scale != exchange->words[w].scale)
+		if (!first && !same_word(exchange->words[w], columns[w].word))
 			return false;
+		exchange->words[w] = columns[w].word;
 	}
 	return true;
 }
@@ -490,37 +588,21 @@ adopt_words(CsExchange *exchange, const Run *run, bool first)
 int
 cs_exchange_read(CsExchange *exchange, const int64 **rows, const CsWord **words)
 {
-	uint32 nrows = 0;
+	const Chunk *chunk;
+	Size		 nrows = 0;
 
 	CHECK_FOR_INTERRUPTS();
-	if (exchange->nrows_read == 0)
-		cs_arena_reset(&exchange->buffers);
-	while (exchange->runno < list_length(exchange->runs))
+	cs_arena_reset(&exchange->incoming);
+	while ((chunk = peek_chunk(exchange)) != NULL && nrows + chunk->nrows <= CS_VECTOR_NROWS &&
+		   cs_arena_nbytes(&exchange->incoming) < MAX_READ_NBYTES)
 	{
-		const Run *run = list_nth(exchange->runs, exchange->runno);
-		uint32	   nleft = run->nrows[exchange->partition] - exchange->nrows_read;
-		uint32	   count = Min(nleft, CS_VECTOR_NROWS);
+		const char *bytes = load_chunk(exchange, chunk);
 
-		if (count > 0)
-		{
-			if (nrows + count > CS_VECTOR_NROWS ||
-				(nrows > 0 && cs_arena_nbytes(&exchange->buffers) > MAX_READ_NBYTES) ||
-				!adopt_words(exchange, run, nrows == 0))
-				break;
-			if (exchange->nrows_read == 0)
-				open_slice(exchange, run);
-			read_slice(exchange, run, exchange->rows + (Size) nrows * exchange->stride, count);
-			exchange->nrows_read += count;
-			nrows += count;
-		}
-		if (count < nleft)
+		if (!adopt_words(exchange, (const Column *) bytes, nrows == 0))
 			break;
-		exchange->nrows_read = 0;
-		if (++exchange->partition == exchange->end_partition)
-		{
-			exchange->partition = exchange->first_partition;
-			exchange->runno++;
-		}
+		unpack(chunk, bytes, exchange->stride, exchange->rows + nrows * exchange->stride);
+		nrows += chunk->nrows;
+		exchange->next_chunk = chunk->next;
 	}
 	*rows = exchange->rows;
 	*words = exchange->words;

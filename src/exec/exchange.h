@@ -20,16 +20,19 @@ typedef struct CsExchange CsExchange;
 
 typedef struct CsExchangeShared
 {
-	pg_atomic_uint64 runs; /* the dsa_pointer of the latest */
+	struct
+	{
+		pg_atomic_uint64 chunks; /* the dsa_pointer of the latest */
+		pg_atomic_uint64 nrows;
+	} partitions[CS_EXCHANGE_NPARTITIONS];
 	pg_atomic_uint32 next_partition;
 } CsExchangeShared;
 
 /* What one word of each row holds. */
 typedef struct CsWord
 {
-	bool  is_reference; /* a pointer to a value of this length, or 0 */
-	int16 length;
-	int8  scale; /* not interpreted */
+	int16 length; /* unless 0, the word is 0 or points to a value of this typlen */
+	int8  scale;  /* not interpreted */
 } CsWord;
 
 /* Bytes that exchanges have taken, for EXPLAIN. */
@@ -41,7 +44,7 @@ typedef struct CsExchangeUsage
 } CsExchangeUsage;
 
 /* An exchange of this process alone, in a child of the current context. */
-extern CsExchange *cs_exchange_create(int stride, Size memory_limit, CsExchangeUsage *usage);
+extern CsExchange *cs_exchange_create(int stride, Size budget, CsExchangeUsage *usage);
 
 extern void cs_exchange_init_shared(CsExchangeShared *shared);
 
@@ -55,10 +58,13 @@ extern void cs_exchange_clear_shared(CsExchangeShared *shared, dsa_area *area);
 extern void cs_exchange_free(CsExchange *exchange);
 
 /* Copy rows in, with the values that they point to. */
-extern void cs_exchange_write(CsExchange *exchange, const int64 *rows, uint32 nrows,
+extern void cs_exchange_write(CsExchange *exchange, const int64 *rows, int nrows,
 							  const CsWord *words, const uint8 *partitions);
 
-/* Once all have written: take some partitions that nobody else has.  False if none is left. */
+/* There are no more rows to write. */
+extern void cs_exchange_finish(CsExchange *exchange);
+
+/* Once all have finished: take some partitions that nobody else has.  False if none is left. */
 extern bool cs_exchange_claim(CsExchange *exchange);
 
 /* Up to CS_VECTOR_NROWS of their rows, which last until the next call; or 0. */

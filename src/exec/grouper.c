@@ -19,6 +19,9 @@
 #define MIN_DICTIONARY_NGROUPS 16384
 #define MIN_SHARED_ENTRIES 0.4
 
+/* Entries that are rare within one dictionary are taken to be missing from the next. */
+#define MIN_ROWS_PER_ENTRY 5
+
 /* Each level hashes anew, so going deeper than this could not help. */
 #define MAX_NLEVELS 6
 
@@ -65,14 +68,14 @@ cs_grouper_begin(CsGrouper *grouper, Size budget)
 	grouper->paused = true;
 }
 
-/* The first exchange may keep an eighth of the budget in memory, the next half of that, and so on. */
+/* The first exchange has half of the budget, the next half of that, and so on. */
 static CsExchange *
 push_exchange(CsGrouper *grouper)
 {
 	MemoryContext caller_context = MemoryContextSwitchTo(grouper->groups.context);
 	CsExchange	 *exchange =
 		cs_exchange_create(grouper->groups.stride,
-						   grouper->budget / 8 >> list_length(grouper->exchanges), &grouper->usage);
+						   grouper->budget / 2 >> list_length(grouper->exchanges), &grouper->usage);
 
 	grouper->exchanges = lappend(grouper->exchanges, exchange);
 	MemoryContextSwitchTo(caller_context);
@@ -103,6 +106,13 @@ cs_grouper_feed(CsGrouper *grouper, CsGrouper *coarser, List *keys)
 	grouper->coarser_keys = lappend(grouper->coarser_keys, keys);
 }
 
+static CsGroupRange
+range_from(const CsGroups *groups, uint32 first)
+{
+	return (CsGroupRange){cs_groups_row(groups, first),
+						  Min(groups->ngroups - first, CS_VECTOR_NROWS)};
+}
+
 static void
 feed_coarser(CsGrouper *grouper)
 {
@@ -113,8 +123,7 @@ feed_coarser(CsGrouper *grouper)
 		for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
 		{
 			List		   *keynos = list_nth(grouper->coarser_keys, c);
-			CsGroupRange	range = {cs_groups_row(groups, first),
-									 Min(groups->ngroups - first, CS_VECTOR_NROWS)};
+			CsGroupRange	range = range_from(groups, first);
 			CsUpdate		update = {scratch, .rows = cs_rows_all(scratch, range.count)};
 			const CsVector *keys[CS_GROUPS_MAX_NKEYS];
 
@@ -128,48 +137,94 @@ feed_coarser(CsGrouper *grouper)
 		}
 }
 
-/* Choose each group's partition, and replace its codes by the values that they stand for. */
+/* Replace one key of some groups by its values, and give the hashes of those that are not null. */
 static void
-export_keys(CsGrouper *grouper, CsWord *words, uint8 *partitions)
+export_key(CsGrouper *grouper, const CsGroupRange *range, int k, uint64 *restrict hashes)
+{
+	CsScratch		*scratch = &grouper->scratch;
+	const CsKeyCoder coder = grouper->groups.keys[k].coder;
+	Size			 stride = grouper->groups.stride;
+	int				 nkeys = grouper->groups.nkeys;
+	int64			*row = range->rows;
+
+	if (coder.borrowed != NULL)
+	{
+		const CsVector *vector = cs_grouper_key(grouper, scratch, range, k);
+		CsRows			all = cs_rows_all(scratch, range->count);
+		CsRows			rows = cs_rows_without(scratch, &all, vector->nulls);
+		const Datum	   *values = cs_vector_datums(scratch, vector, &rows);
+
+		cs_lanes_fill((int64 *) hashes, range->count, 0);
+		cs_equality_hash(coder.equality, values, &rows, hashes);
+		for (int i = 0; i < rows.count; i++)
+			row[rows.list[i] * stride + k] = values[rows.list[i]];
+		return;
+	}
+	for (int i = 0; i < range->count; i++, row += stride)
+	{
+		hashes[i] = 0;
+		if (unlikely(row[nkeys] >> k & 1))
+			continue;
+		hashes[i] = cs_key_hash(&coder, row[k]);
+		if (coder.interns)
+			row[k] = coder.interner.values[row[k]];
+	}
+}
+
+static void
+export_groups(CsGrouper *grouper, const CsGroupRange *range, const CsWord *words)
 {
 	CsGroups *groups = &grouper->groups;
-	uint64	  seed = cs_hash_lane(list_length(grouper->exchanges));
-	Size	  stride = groups->stride;
-	int		  nhashed = grouper->nfamily_keys > 0 && list_length(grouper->exchanges) == 1 ?
-							grouper->nfamily_keys :
-							groups->nkeys;
+	int		  level = list_length(grouper->exchanges);
+	int nhashed = grouper->nfamily_keys > 0 && level == 1 ? grouper->nfamily_keys : groups->nkeys;
+	uint64	  seed = cs_hash_lane(level) | 1;
+	uint64	  mixed[CS_VECTOR_NROWS];
+	uint64	  hashes[CS_VECTOR_NROWS];
+	uint8	  partitions[CS_VECTOR_NROWS];
+	ListCell *cell;
 
-	for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
+	cs_lanes_fill((int64 *) mixed, range->count, seed);
+	for (int k = 0; k < groups->nkeys; k++)
 	{
-		int	   count = Min(groups->ngroups - first, CS_VECTOR_NROWS);
-		uint64 hashes[CS_VECTOR_NROWS];
-
-		cs_lanes_fill((int64 *) hashes, count, seed);
-		for (int k = 0, nkeys = groups->nkeys; k < nkeys; k++)
-		{
-			const CsKeyCoder coder = groups->keys[k].coder;
-			int64			*row = cs_groups_row(groups, first);
-
-			for (int i = 0; i < count; i++, row += stride)
-			{
-				if (unlikely(row[nkeys] >> k & 1))
-					continue;
-				if (k < nhashed)
-					hashes[i] = (hashes[i] ^ cs_key_hash(&coder, row[k])) * (seed | 1);
-				if (coder.interns)
-					row[k] = coder.interner.values[row[k]];
-			}
-		}
-		for (int i = 0; i < count; i++)
-			partitions[first + i] = hashes[i] >> (64 - CS_EXCHANGE_NBITS);
+		export_key(grouper, range, k, hashes);
+		for (int i = 0; k < nhashed && i < range->count; i++)
+			mixed[i] = (mixed[i] ^ hashes[i]) * seed;
 	}
+	for (int i = 0; i < range->count; i++)
+		partitions[i] = mixed[i] >> (64 - CS_EXCHANGE_NBITS);
+	foreach(cell, groups->accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+		int64		  *states = range->rows + groups->nkeys + 1 + accumulator->offset;
+
+		for (Size i = 0; accumulator->kind->flatten != NULL && i < range->count; i++)
+			accumulator->kind->flatten(accumulator, groups->memory, states + i * groups->stride);
+	}
+	cs_exchange_write(llast(grouper->exchanges), range->rows, range->count, words, partitions);
+}
+
+static CsWord *
+describe_words(const CsGroups *groups)
+{
+	CsWord	 *words = palloc0(groups->stride * sizeof(CsWord));
+	ListCell *cell;
+
 	for (int k = 0; k < groups->nkeys; k++)
 	{
 		const CsKeyCoder *coder = &groups->keys[k].coder;
+		CsType			  type = coder->equality->type;
 
-		words[k] = (CsWord){coder->interns && !cs_type_is_by_value(coder->equality->type),
-							coder->equality->type.length, coder->scale};
+		words[k] =
+			(CsWord){coder->interns && !cs_type_is_by_value(type) ? type.length : 0, coder->scale};
 	}
+	foreach(cell, groups->accumulators)
+	{
+		CsAccumulator *accumulator = lfirst(cell);
+
+		for (int w = 0; accumulator->references != NULL && w < accumulator->nwords; w++)
+			words[groups->nkeys + 1 + accumulator->offset + w].length = accumulator->references[w];
+	}
+	return words;
 }
 
 static void
@@ -184,30 +239,26 @@ flush(CsGrouper *grouper)
 {
 	CsGroups	 *groups = &grouper->groups;
 	MemoryContext caller_context = MemoryContextSwitchTo(groups->memory->ecxt_per_tuple_memory);
-	CsWord		 *words = palloc0(groups->stride * sizeof(CsWord));
-	uint8		 *partitions = palloc(groups->ngroups);
-	ListCell	 *cell;
+	CsWord		 *words = describe_words(groups);
 
 	note_peak(grouper);
-	export_keys(grouper, words, partitions);
-	foreach(cell, groups->accumulators)
+	for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
 	{
-		CsAccumulator *accumulator = lfirst(cell);
-		int			   first = groups->nkeys + 1 + accumulator->offset;
+		CsGroupRange range = range_from(groups, first);
 
-		for (int w = 0; accumulator->references != NULL && w < accumulator->nwords; w++)
-			words[first + w] =
-				(CsWord){accumulator->references[w] != 0, accumulator->references[w]};
-		for (uint32 group = 0; accumulator->kind->flatten != NULL && group < groups->ngroups;
-			 group++)
-			accumulator->kind->flatten(accumulator, groups->memory,
-									   cs_groups_row(groups, group) + first);
+		CHECK_FOR_INTERRUPTS();
+		export_groups(grouper, &range, words);
+		cs_scratch_reset(&grouper->scratch);
 	}
-	if (groups->ngroups > 0)
-		cs_exchange_write(llast(grouper->exchanges), cs_groups_row(groups, 0), groups->ngroups,
-						  words, partitions);
 	MemoryContextSwitchTo(caller_context);
 	cs_groups_reset(groups);
+}
+
+static void
+flush_last(CsGrouper *grouper)
+{
+	flush(grouper);
+	cs_exchange_finish(llast(grouper->exchanges));
 }
 
 /* Is a key about to leave a dictionary, when the next is unlikely to have the same values? */
@@ -216,14 +267,21 @@ ends_dictionary(CsGrouper *grouper, const CsVector **keys)
 {
 	CsGroups *groups = &grouper->groups;
 
-	for (int k = 0; k < groups->nkeys && groups->ngroups >= MIN_DICTIONARY_NGROUPS; k++)
+	for (int k = 0; k < groups->nkeys; k++)
 	{
 		const CsKeyCoder *coder = &groups->keys[k].coder;
+		const CsDict	 *borrowed = coder->borrowed;
+		uint32			  nentries = coder->interner.dict.nentries;
 
-		if (!cs_key_changes_dictionary(coder, keys[k]))
+		if (borrowed != NULL &&
+			(Size) groups->ngroups * borrowed->mean_nbytes > grouper->budget / 4 &&
+			(keys[k]->form != CS_FORM_DICT || keys[k]->dict->serial != borrowed->serial))
+			return true;
+		if (groups->ngroups < MIN_DICTIONARY_NGROUPS || !cs_key_changes_dictionary(coder, keys[k]))
 			continue;
-		if (coder->sole_serial == 0 && coder->nentries_taken >= MIN_DICTIONARY_NGROUPS &&
-			coder->interner.dict.nentries > (1 - MIN_SHARED_ENTRIES) * coder->nentries_taken)
+		if (borrowed != NULL ? groups->nrows_seen < (uint64) groups->ngroups * MIN_ROWS_PER_ENTRY :
+							   nentries >= MIN_DICTIONARY_NGROUPS &&
+								   nentries > (1 - MIN_SHARED_ENTRIES) * coder->nentries_taken)
 			grouper->flushes_dictionaries = true;
 		if (grouper->flushes_dictionaries)
 			return true;
@@ -238,7 +296,7 @@ is_full(CsGrouper *grouper)
 	CsGroups		 *groups = &grouper->groups;
 	const CsKeyCoder *coder = &groups->keys[0].coder;
 	bool			  small = grouper->max_ngroups == SMALL_NGROUPS &&
-				 (groups->index != CS_INDEX_ARRAY || (coder->interns && coder->sole_serial == 0));
+				 (groups->index != CS_INDEX_ARRAY || (coder->interns && coder->borrowed == NULL));
 	Size max_nbytes = small ? Min(grouper->budget / 2, SMALL_NBYTES) : grouper->budget / 2;
 
 	return groups->ngroups + CS_VECTOR_NROWS >
@@ -274,7 +332,7 @@ cs_grouper_finish(CsGrouper *grouper)
 {
 	feed_coarser(grouper);
 	if (grouper->exchanges != NIL)
-		flush(grouper);
+		flush_last(grouper);
 	note_peak(grouper);
 	grouper->groups.appends = false;
 	grouper->emitting = grouper->exchanges == NIL;
@@ -293,7 +351,7 @@ merge_rows(CsGrouper *grouper, const int64 *rows, int nrows, const CsWord *words
 	{
 		CsVector key = cs_groups_gather(groups, scratch, rows, nrows, k);
 
-		if (groups->keys[k].coder.equality->sameness == CS_SAME_NUMERIC && !words[k].is_reference)
+		if (groups->keys[k].coder.equality->sameness == CS_SAME_NUMERIC && words[k].length == 0)
 		{
 			key.form = CS_FORM_DECIMAL;
 			key.scale = Max(words[k].scale, 0);
@@ -331,7 +389,7 @@ merge_claim(CsGrouper *grouper)
 	note_peak(grouper);
 	if (llast(grouper->exchanges) == source)
 		return true;
-	flush(grouper);
+	flush_last(grouper);
 	return false;
 }
 
@@ -352,8 +410,7 @@ cs_grouper_next(CsGrouper *grouper, CsGroupRange *range)
 		else
 			pop_exchange(grouper);
 	}
-	range->rows = cs_groups_row(&grouper->groups, grouper->nemitted);
-	range->count = Min(grouper->groups.ngroups - grouper->nemitted, CS_VECTOR_NROWS);
+	*range = range_from(&grouper->groups, grouper->nemitted);
 	grouper->nemitted += range->count;
 	return true;
 }

@@ -51,7 +51,7 @@ cs_groups_init(CsGroups *groups, List *equalities, List *accumulators, int nword
 	groups->memory = CreateExprContext(estate);
 	groups->keys = palloc(groups->nkeys * sizeof(CsGroupKey));
 	for (int k = 0; k < groups->nkeys; k++)
-		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k));
+		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k), groups->nkeys == 1);
 	groups->rows = cs_block_resize(groups->context, NULL, 2 * groups->stride * sizeof(int64));
 	memset(groups->rows, 0, groups->stride * sizeof(int64));
 	foreach(cell, accumulators)

@@ -179,7 +179,7 @@ cs_interner_init(CsInterner *interner, CsEquality *equality)
 void
 cs_interner_reset(CsInterner *interner)
 {
-	interner->nindexed = interner->slot_nbits = 0;
+	interner->slot_nbits = 0;
 	interner->nexpected = interner->dict.nentries;
 	interner->dict.nentries = 0;
 	interner->dict.serial = cs_dict_next_serial();
@@ -200,29 +200,19 @@ reserve(CsInterner *interner, uint64 nvalues)
 		cs_block_resize(context, interner->hashes, interner->capacity * sizeof(uint64));
 }
 
-/* Put all values in a table that is at most half full with nvalues. */
+/* Make room for nvalues in a table that is at most half full. */
 static void
-index_values(CsInterner *interner, uint64 nvalues)
+grow(CsInterner *interner, uint64 nvalues)
 {
-	int	   nbits = interner->slot_nbits;
-	uint64 last;
+	/* There are likely to be as many values as before the last reset. */
+	int	   nbits = pg_ceil_log2_64(2 * Max(nvalues, interner->nexpected));
+	uint64 last = (UINT64CONST(1) << nbits) - 1;
 
-	if (2 * nvalues > UINT64CONST(1) << nbits)
-	{
-		/* There are likely to be as many values as before the last reset. */
-		nbits = pg_ceil_log2_64(2 * Max(nvalues, interner->nexpected));
-		if (nbits > interner->allocated_nbits)
-		{
-			interner->slots =
-				cs_block_replace(interner->arena.context, interner->slots, sizeof(uint64) << nbits);
-			interner->allocated_nbits = nbits;
-		}
-		memset(interner->slots, 0, sizeof(uint64) << nbits);
-		interner->slot_nbits = nbits;
-		interner->nindexed = 0;
-	}
-	last = (UINT64CONST(1) << nbits) - 1;
-	for (uint32 code = interner->nindexed; code < interner->dict.nentries; code++)
+	interner->slots =
+		cs_block_replace(interner->arena.context, interner->slots, sizeof(uint64) << nbits);
+	memset(interner->slots, 0, sizeof(uint64) << nbits);
+	interner->slot_nbits = nbits;
+	for (uint32 code = 0; code < interner->dict.nentries; code++)
 	{
 		uint64 slot = interner->hashes[code] >> (64 - nbits);
 
@@ -296,7 +286,8 @@ cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, c
 	if (rows->count == 0)
 		return;
 	reserve(interner, nvalues);
-	index_values(interner, nvalues);
+	if (2 * nvalues > UINT64CONST(1) << interner->slot_nbits)
+		grow(interner, nvalues);
 	caller_context = MemoryContextSwitchTo(scratch->context);
 	if (sameness == CS_SAME_BYTES)
 		add_values(interner, CS_SAME_BYTES, values, rows, codes);
@@ -305,29 +296,19 @@ cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, c
 	else
 		add_values(interner, sameness, values, rows, codes);
 	MemoryContextSwitchTo(caller_context);
-	interner->nindexed = interner->dict.nentries;
 }
 
 void
-cs_interner_append(CsInterner *interner, const Datum *values, const CsRows *rows, int64 *codes)
+cs_equality_hash(CsEquality *equality, const Datum *values, const CsRows *rows, uint64 *hashes)
 {
-	Assert(interner->equality->sameness == CS_SAME_BYTES);
-	reserve(interner, (uint64) interner->dict.nentries + rows->count);
 	for (int i = 0; i < rows->count; i++)
-	{
-		int row = rows->list[i];
-
-		codes[row] = keep_value(interner, values[row],
-								hash_value(interner->equality, CS_SAME_BYTES, values[row]));
-	}
+		hashes[rows->list[i]] = hash_value(equality, equality->sameness, values[rows->list[i]]);
 }
 
 CsVector
 cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes, int nrows)
 {
-	uint32	nentries = interner->dict.nentries;
-	uint32 *narrow;
-
+	uint32 nentries = interner->dict.nentries;
 	/* Dictionaries are for by-reference types. */
 	if (cs_type_is_by_value(interner->equality->type))
 	{
@@ -337,10 +318,7 @@ cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes,
 			lanes[i] = (uint64) codes[i] < nentries ? interner->values[codes[i]] : 0;
 		return (CsVector){.values = (Datum *) lanes};
 	}
-	narrow = cs_scratch_array(scratch, nrows, sizeof(uint32));
-	for (int i = 0; i < nrows; i++)
-		narrow[i] = codes[i];
-	return (CsVector){.form = CS_FORM_DICT, .codes = narrow, .dict = &interner->dict};
+	return cs_vector_of_codes(scratch, &interner->dict, codes, nrows);
 }
 
 Size

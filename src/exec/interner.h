@@ -37,11 +37,11 @@ typedef struct CsInterner
 	uint64	   *hashes;
 	uint64		capacity;
 	uint32		nexpected;
-	uint64	   *slots;	  /* the top half of a hash over a code + 1, or 0 */
-	uint32		nindexed; /* the values that are in slots */
-	int			slot_nbits;
-	int			allocated_nbits;
-	CsArena		arena; /* the values' bytes */
+	uint64	   *slots; /* the top half of a hash over a code + 1, or 0 */
+
+	int slot_nbits;
+
+	CsArena arena; /* the values' bytes */
 } CsInterner;
 
 /* Equality by a hashable operator, or if that is invalid by representation. */
@@ -69,9 +69,9 @@ extern void cs_interner_reset(CsInterner *interner);
 extern void cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values,
 							const CsRows *rows, int64 *codes);
 
-/* The same for values that are known to differ from each other and from all before. */
-extern void cs_interner_append(CsInterner *interner, const Datum *values, const CsRows *rows,
-							   int64 *codes);
+/* Set hashes[row] to the hash that an interner would give to values[row]. */
+extern void cs_equality_hash(CsEquality *equality, const Datum *values, const CsRows *rows,
+							 uint64 *hashes);
 
 /* Codes of the interner as a vector. */
 extern CsVector cs_interner_vector(CsInterner *interner, CsScratch *scratch, const int64 *codes,

@@ -13,6 +13,9 @@
 /* A dictionary of up to this size is translated whole, so that a row costs one load. */
 #define MAX_MAP_NENTRIES 2048
 
+/* Beside other keys an entry may be in many groups, and is then decoded for each. */
+#define MIN_SHARED_BORROWED_NENTRIES 32768
+
 static bool
 intern_entries(void *argument, const CsVector *keys, const CsRows *rows, int64 *codes,
 			   CsMask *nulls)
@@ -30,16 +33,15 @@ take_entries(void *argument, const CsVector *keys, const CsRows *rows, int64 *co
 	CsKeyCoder *coder = argument;
 
 	coder->nentries_taken += rows->count;
-	if (coder->sole_serial == 0)
-		return intern_entries(coder, keys, rows, codes, nulls);
-	cs_interner_append(&coder->interner, cs_vector_datums(coder->scratch, keys, rows), rows, codes);
-	return true;
+	return intern_entries(coder, keys, rows, codes, nulls);
 }
 
 void
-cs_key_init(CsKeyCoder *coder, CsEquality *equality)
+cs_key_init(CsKeyCoder *coder, CsEquality *equality, bool alone)
 {
-	*coder = (CsKeyCoder){.equality = equality};
+	*coder = (CsKeyCoder){.equality = equality,
+						  .min_borrowed_nentries =
+							  alone ? MAX_MAP_NENTRIES : MIN_SHARED_BORROWED_NENTRIES};
 	cs_interner_init(&coder->interner, equality);
 	cs_cache_init(&coder->cache, take_entries, coder);
 	cs_key_reset(coder);
@@ -52,7 +54,8 @@ cs_key_reset(CsKeyCoder *coder)
 
 	coder->interns = sameness != CS_SAME_LANE && sameness != CS_SAME_NUMERIC;
 	coder->scale = -1;
-	coder->map_serial = coder->sole_serial = coder->nentries_taken = 0;
+	coder->map_serial = coder->nentries_taken = 0;
+	coder->borrowed = NULL;
 	cs_interner_reset(&coder->interner);
 	cs_cache_clear(&coder->cache);
 }
@@ -103,22 +106,25 @@ cs_key_changes_dictionary(const CsKeyCoder *coder, const CsVector *vector)
 	return has_large_dictionary(vector) && vector->dict->serial != coder->map_serial;
 }
 
-/* A dictionary that grows may make the cache forget, and so offer an entry twice. */
+/* Borrow a dictionary if it is the first, and no two of its entries are equal. */
 static void
-note_source(CsKeyCoder *coder, const CsVector *vector)
+try_borrowing(CsKeyCoder *coder, const CsVector *vector)
 {
-	bool entries_differ = has_large_dictionary(vector) &&
-						  coder->equality->sameness == CS_SAME_BYTES &&
-						  coder->equality->type.kind != CS_KIND_PADDED;
+	if (coder->borrowed != NULL || coder->interner.dict.nentries > 0 ||
+		vector->form != CS_FORM_DICT || vector->dict->keep == NULL ||
+		vector->dict->nentries <= coder->min_borrowed_nentries ||
+		coder->equality->sameness != CS_SAME_BYTES || coder->equality->type.kind == CS_KIND_PADDED)
+		return;
+	coder->borrowed = coder->spare =
+		vector->dict->keep(vector->dict, coder->spare, coder->cache.context);
+	coder->map_serial = vector->dict->serial;
+	coder->nmapped = 0;
+}
 
-	if (entries_differ && coder->interner.dict.nentries == 0)
-	{
-		coder->sole_serial = vector->dict->serial;
-		coder->sole_nentries = vector->dict->nentries;
-	}
-	else if (!entries_differ || vector->dict->serial != coder->sole_serial ||
-			 vector->dict->nentries != coder->sole_nentries)
-		coder->sole_serial = 0;
+CS_KERNEL(void, widen_codes, (int64 *restrict lanes, const uint32 *codes, int nrows), (lanes, codes, nrows))
+{
+	for (int i = 0; i < nrows; i++)
+		lanes[i] = codes[i];
 }
 
 static CsVector
@@ -127,7 +133,7 @@ intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, con
 	int64 *lanes = cs_scratch_lanes(scratch, present->nlanes);
 
 	coder->scratch = scratch;
-	note_source(coder, vector);
+
 	if (vector->form != CS_FORM_DICT)
 		intern_entries(coder, vector, present, lanes, NULL);
 	else if (map_dictionary(coder, vector, present->count))
@@ -153,8 +159,20 @@ cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, con
 
 	cs_mask_remove(&present, vector->nulls);
 	*coded = *vector;
+	try_borrowing(coder, vector);
 	if (cs_mask_is_empty(&present))
 		*coded = (CsVector){.values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes)};
+	else if (coder->borrowed != NULL)
+	{
+		int64 *lanes = cs_scratch_lanes(scratch, rows->nlanes);
+
+		if (vector->form != CS_FORM_DICT || vector->dict->serial != coder->borrowed->serial)
+			return false;
+		widen_codes(lanes, vector->codes, rows->nlanes);
+		*coded = (CsVector){.values = (Datum *) lanes,
+							.has_bounds = true,
+							.max = vector->has_bounds ? vector->max : vector->dict->nentries - 1};
+	}
 	else if (coder->interns)
 	{
 		CsRows list = cs_rows_without(scratch, rows, vector->nulls);
@@ -193,12 +211,14 @@ cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const i
 
 	cs_scratch_init(&scratch);
 	coder->scratch = &scratch;
-	for (Size first = 0; first < count && coder->scale >= 0; first += CS_VECTOR_NROWS)
+	for (Size first = 0; first < count && (coder->scale >= 0 || coder->borrowed != NULL);
+		 first += CS_VECTOR_NROWS)
 	{
-		int	   nrows = Min(count - first, CS_VECTOR_NROWS);
-		int64 *lanes = cs_scratch_lanes(&scratch, nrows);
-		CsMask present = {0};
-		CsRows rows;
+		int		 nrows = Min(count - first, CS_VECTOR_NROWS);
+		int64	*lanes = cs_scratch_lanes(&scratch, nrows);
+		CsMask	 present = {0};
+		CsRows	 rows;
+		CsVector values;
 
 		CHECK_FOR_INTERRUPTS();
 		for (int i = 0; i < nrows; i++)
@@ -208,10 +228,8 @@ cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const i
 				cs_mask_set(&present, i);
 		}
 		rows = cs_rows_of(&scratch, &present, nrows);
-		intern_entries(
-			coder,
-			&(CsVector){.form = CS_FORM_DECIMAL, .values = (Datum *) lanes, .scale = coder->scale},
-			&rows, lanes, NULL);
+		values = cs_key_decode(coder, &scratch, lanes, nrows);
+		take_entries(coder, &values, &rows, lanes, NULL);
 		for (int i = 0; i < nrows; i++)
 			words[(first + i) * stride] = lanes[i];
 		cs_scratch_reset(&scratch);
@@ -220,11 +238,18 @@ cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const i
 	MemoryContextDelete(context);
 	coder->interns = true;
 	coder->scale = -1;
+	coder->borrowed = NULL;
+	coder->nentries_taken = coder->interner.dict.nentries;
 }
 
 CsVector
 cs_key_decode(CsKeyCoder *coder, CsScratch *scratch, const int64 *lanes, int nrows)
 {
+	if (coder->borrowed != NULL)
+	{
+		coder->borrowed->forget(coder->borrowed);
+		return cs_vector_of_codes(scratch, coder->borrowed, lanes, nrows);
+	}
 	if (coder->interns)
 		return cs_interner_vector(&coder->interner, scratch, lanes, nrows);
 	return (CsVector){.form = coder->equality->sameness == CS_SAME_NUMERIC ? CS_FORM_DECIMAL :

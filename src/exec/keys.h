@@ -3,7 +3,8 @@
  *		Give each value of a key an integer, the same for equal values.
  *
  * Integers stand for themselves, and so do decimals while they keep one scale.
- * Other values are interned, a dictionary's once for each entry.
+ * The codes of a large dictionary do too, until another comes.  Other values are
+ * interned, a dictionary's once for each entry.
  */
 #ifndef CS_KEYS_H
 #define CS_KEYS_H
@@ -25,18 +26,20 @@ typedef struct CsKeyCoder
 	CsCache	   cache;
 	CsScratch *scratch;
 
-	/* While all values come from one large dictionary, they need not be compared. */
-	uint64 sole_serial;
-	uint32 sole_nentries;
 	uint64 nentries_taken; /* from all large dictionaries */
+
+	uint32	min_borrowed_nentries;
+	CsDict *borrowed; /* the dictionary whose codes we give out, or NULL */
+	CsDict *spare;
 } CsKeyCoder;
 
-extern void cs_key_init(CsKeyCoder *coder, CsEquality *equality);
+/* alone tells that the key has no others beside it. */
+extern void cs_key_init(CsKeyCoder *coder, CsEquality *equality, bool alone);
 extern void cs_key_reset(CsKeyCoder *coder);
 
 /*
  * Set *coded to integers with the vector's nulls, whose lanes are 0.  False if
- * the coder holds decimals and these do not fit in: call cs_key_intern() first.
+ * these do not go with the decimals or borrowed codes so far: call cs_key_intern() first.
  */
 extern bool cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector,
 						  const CsRows *rows, CsVector *coded);
@@ -44,14 +47,14 @@ extern bool cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector 
 /* Does the vector have a large dictionary, and not the one that the last had? */
 extern bool cs_key_changes_dictionary(const CsKeyCoder *coder, const CsVector *vector);
 
-/* Start interning, and recode the decimals given out so far, which lie stride apart. */
+/* Start interning, and recode the integers given out so far, which lie stride apart. */
 extern void cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count,
 						  const int64 *null_bits, int bit);
 
-/* The values that some integers stand for. */
+/* The values that some integers stand for.  They last until the next call. */
 extern CsVector cs_key_decode(CsKeyCoder *coder, CsScratch *scratch, const int64 *lanes, int nrows);
 
-/* A hash of the value, the same whatever coder it has been through. */
+/* A hash of the value, the same whatever coder it has been through.  Not for borrowed codes. */
 static inline uint64
 cs_key_hash(const CsKeyCoder *coder, int64 lane)
 {

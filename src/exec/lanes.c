@@ -221,6 +221,16 @@ cs_vector_bounded(const CsVector *vector, const CsMask *rows, bool exact)
 	return bounded;
 }
 
+CsVector
+cs_vector_of_codes(CsScratch *scratch, CsDict *dict, const int64 *codes, int nrows)
+{
+	uint32 *narrow = cs_scratch_array(scratch, nrows, sizeof(uint32));
+
+	for (int i = 0; i < nrows; i++)
+		narrow[i] = codes[i];
+	return (CsVector){.form = CS_FORM_DICT, .codes = narrow, .dict = dict};
+}
+
 const Datum *
 cs_vector_datums(CsScratch *scratch, const CsVector *vector, const CsRows *rows)
 {

@@ -148,6 +148,8 @@ cs_decimal_lane_to_numeric(CsScratch *scratch, const CsVector *decimals, int row
 								 &scratch->arena);
 }
 
+extern CsVector cs_vector_of_codes(CsScratch *scratch, CsDict *dict, const int64 *codes, int nrows);
+
 /* Datums for some rows, of which nulls are skipped. */
 extern const Datum *cs_vector_datums(CsScratch *scratch, const CsVector *vector,
 									 const CsRows *rows);

@@ -107,6 +107,24 @@ fetch_entries(CsDict *dict, const uint32 *codes, int ncodes, Datum *values)
 			values[i] = fetch_entry_once(cursor, codes[i]);
 }
 
+static CsDict *
+keep_dictionary(CsDict *dict, CsDict *spare, MemoryContext context)
+{
+	CsCursor *cursor = (CsCursor *) dict;
+	CsCursor *kept = spare != NULL ? (CsCursor *) spare : cs_cursor_create(context);
+
+	cs_cursor_open(kept, cursor->tablet, cursor->context.source,
+				   cursor->chunk - cursor->tablet->chunks);
+	kept->dict.serial = dict->serial;
+	return &kept->dict;
+}
+
+static void
+forget_entries(CsDict *dict)
+{
+	forget_result((CsCursor *) dict);
+}
+
 /* Open the stream that holds a by-value chunk's integers. */
 static void
 open_integers(CsCursor *cursor, CsIntReader *reader, CsRole role)
@@ -138,6 +156,7 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 	Assert(chunk < tablet->nchunks);
 	cursor->context.source = source;
 	cursor->context.parsed = tablet->context;
+	cursor->tablet = tablet;
 	cursor->chunk = opened;
 	cursor->nrows = tablet->nrows;
 	cursor->first_loaded = cursor->end_loaded = 0;
@@ -149,7 +168,13 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 		cs_ints_open(&cursor->nulls, &cursor->context, &opened->parts[CS_ROLE_NULLS], 0, 1);
 	if (is_dictionary)
 	{
-		cursor->dict = (CsDict){cs_dict_next_serial(), opened->summary.ndistinct, fetch_entries};
+		cursor->dict =
+			(CsDict){cs_dict_next_serial(),
+					 opened->summary.ndistinct,
+					 fetch_entries,
+					 keep_dictionary,
+					 forget_entries,
+					 opened->summary.raw_nbytes / Max(tablet->nrows - opened->summary.nnulls, 1)};
 		cs_ints_open(&cursor->values, &cursor->context, &opened->parts[CS_ROLE_VALUES], 0,
 					 cursor->dict.nentries - 1);
 	}

@@ -32,6 +32,7 @@ struct CsCursor
 {
 	CsDict		  dict; /* first, so that its callback finds the cursor */
 	CsReadContext context;
+	CsTablet	 *tablet;
 	CsChunk		 *chunk;
 	uint32		  nrows;
 	CsIntReader	  values;
