@@ -5,8 +5,9 @@ DATA = $(wildcard src/columnstore--*.sql)
 
 PG_CPPFLAGS = -Isrc
 # Contraction would let one kernel variant round differently from another.
-PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -MMD -MP
-SHLIB_LINK = -lzstd -lxxhash
+PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
+# Every parallel worker loads the library, so its own symbols are bound in advance.
+SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash
 
 # Each test starts in a database that has the extension.  Both kinds expect from expected/.
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))

@@ -21,10 +21,16 @@ typedef struct ListState
 	int64		capacity;
 } ListState;
 
+static inline int64
+length_of(const CsLaneList *list)
+{
+	return list ? (VARSIZE(list) - LIST_NBYTES(0)) / sizeof(int64) : 0;
+}
+
 int64
 cs_list_length(const CsLaneList *list)
 {
-	return list ? (VARSIZE(list) - LIST_NBYTES(0)) / sizeof(int64) : 0;
+	return length_of(list);
 }
 
 static pg_noinline void
@@ -44,7 +50,7 @@ enlarge(ListState *state, CsUpdate *update, int64 length)
 static pg_attribute_always_inline void
 append(ListState *state, CsUpdate *update, const int64 *lanes, int64 count)
 {
-	int64 length = cs_list_length(state->list);
+	int64 length = length_of(state->list);
 
 	if (unlikely(length + count > state->capacity))
 		enlarge(state, update, length + count);
@@ -60,7 +66,10 @@ update_list(CsAccumulator *accumulator, CsUpdate *update)
 							 cs_vector_float_order(update->scratch, update->vectors[0],
 												   accumulator->type, update->rows.nlanes, false);
 
-	CS_FOR_EACH_STATE(ListState, state, row, update, append(state, update, &lanes[row], 1));
+	if (update->single && update->rows.count == update->rows.nlanes)
+		append((ListState *) update->states, update, lanes, update->rows.count);
+	else
+		CS_FOR_EACH_STATE(ListState, state, row, update, append(state, update, &lanes[row], 1));
 }
 
 static void

@@ -143,8 +143,13 @@ add_decimal(CsDecimalSum *state, CsUpdate *update, int64 count, int64 sum, int s
 {
 	if (unlikely(state->scale != scale || state->dscale < dscale))
 	{
-		add_decimals(state, update, count, sum, scale, dscale);
-		return;
+		if (state->count != 0)
+		{
+			add_decimals(state, update, count, sum, scale, dscale);
+			return;
+		}
+		state->scale = scale;
+		state->dscale = dscale;
 	}
 	state->count += count;
 	state->sum += sum;
@@ -188,6 +193,9 @@ update_decimal_sum(CsAccumulator *accumulator, CsUpdate *update)
 			 vector->max < NARROW_LIMIT)
 		add_decimal((CsDecimalSum *) update->states, update, update->rows.count,
 					sum_lanes(lanes, update->rows.mask), scale, scale);
+	else if (integers)
+		CS_FOR_EACH_STATE(CsDecimalSum, state, row, update,
+						  (state->count++, state->sum += lanes[row]));
 	else
 		CS_FOR_EACH_STATE(CsDecimalSum, state, row, update,
 						  add_decimal(state, update, 1, lanes[row], scale, scale));

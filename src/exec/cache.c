@@ -13,6 +13,7 @@
 #include "port/pg_bitutils.h"
 
 #define MAX_NBITS 16
+#define MAX_NARROW_NKEYS 64
 
 /* An entry's state.  Within a lookup, PENDING + i waits for the i'th miss. */
 #define EMPTY 0
@@ -171,12 +172,58 @@ lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *r
 	return true;
 }
 
+/* Look up once each of the few keys that lie within the bounds and are in use. */
+static bool
+lookup_narrow(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *rows,
+			  int64 *restrict answers, CsMask *nulls)
+{
+	const int64	 *lanes = CS_LANES(keys);
+	const uint16 *list = rows->list;
+	int64		  min = keys->min;
+	int			  nkeys = keys->max - min + 1;
+	bool		  used[MAX_NARROW_NKEYS] = {nkeys == 1};
+	int64		  few_lanes[MAX_NARROW_NKEYS];
+	int64		  few_answers[MAX_NARROW_NKEYS];
+	CsVector	  few = *keys;
+	CsMask		  few_mask = {0};
+	CsMask		  few_nulls = {0};
+	CsRows		  few_rows;
+
+#pragma GCC unroll 4
+	for (int i = 0, count = nkeys == 1 ? 0 : rows->count; i < count; i++)
+		used[lanes[list[i]] - min] = true;
+	for (int i = 0; i < nkeys; i++)
+	{
+		few_lanes[i] = min + i;
+		few_mask.words[i / 64] |= (uint64) used[i] << i % 64;
+	}
+	few.values = (Datum *) few_lanes;
+	few_rows = cs_rows_of(scratch, &few_mask, nkeys);
+	prepare(cache, keys, few_rows.count);
+	if (!lookup(cache, scratch, &few, &few_rows, few_answers, &few_nulls, false))
+		return false;
+
+	if (nkeys == 1)
+		cs_lanes_fill(answers, rows->nlanes, few_answers[0]);
+#pragma GCC unroll 4
+	for (int i = 0, count = nkeys == 1 ? 0 : rows->count; i < count; i++)
+		answers[list[i]] = few_answers[lanes[list[i]] - min];
+	if (!cs_mask_is_empty(&few_nulls))
+		cs_mask_foreach(row, rows->mask)
+			if (cs_mask_test(&few_nulls, lanes[row] - min))
+				cs_mask_set(nulls, row);
+	return true;
+}
+
 bool
 cs_cache_lookup(CsCache *cache, CsScratch *scratch, const CsVector *keys, const CsRows *rows,
 				int64 *answers, CsMask *nulls)
 {
-	prepare(cache, keys, rows->count);
 	cache->nlookups += rows->count;
+	if (keys->form != CS_FORM_DICT && keys->has_bounds &&
+		(uint64) keys->max - keys->min < Min(rows->count / 8, MAX_NARROW_NKEYS))
+		return lookup_narrow(cache, scratch, keys, rows, answers, nulls);
+	prepare(cache, keys, rows->count);
 	if (keys->form == CS_FORM_DICT)
 		return lookup(cache, scratch, keys, rows, answers, nulls, true);
 	return lookup(cache, scratch, keys, rows, answers, nulls, false);

@@ -339,8 +339,10 @@ pack(CsExchange *exchange, int partition, Bin *buffer)
 	{
 		Column column = columns[w];
 
+		if (column.width == 0)
+			continue;
 #pragma GCC unroll 4
-		for (Size i = 0; i < (column.width > 0 ? nrows : 0); i++, out += column.width)
+		for (Size i = 0; i < nrows; i++, out += column.width)
 			memcpy(out, &(int64){rows[i * stride + w] - column.base}, sizeof(int64));
 	}
 	memset(out, 0, bytes + MAXALIGN(nbytes) - out);

@@ -9,11 +9,11 @@
 #include "miscadmin.h"
 
 /* A table that does not reduce its rows much is kept this small, to stay in the cache. */
-#define SMALL_NGROUPS 65536
+#define SMALL_NGROUPS 32768
 #define SMALL_NBYTES (4 * 1024 * 1024)
 
 /* Fillings for which a table that hardly reduces at all stops trying. */
-#define NAPPENDS 15
+#define NAPPENDS 31
 
 /* Dictionaries are dealt with one by one if they are this large and share few entries. */
 #define MIN_DICTIONARY_NGROUPS 16384
@@ -61,8 +61,9 @@ cs_grouper_begin(CsGrouper *grouper, Size budget)
 	grouper->budget = budget;
 	grouper->groups.max_index_nbytes = budget / 4;
 	grouper->groups.appends = false;
-	grouper->max_ngroups =
-		grouper->ngroups_expected > 8 * SMALL_NGROUPS ? SMALL_NGROUPS : grouper->groups.max_ngroups;
+	grouper->max_ngroups = grouper->ngroups_expected > 16 * SMALL_NGROUPS ?
+							   SMALL_NGROUPS :
+							   grouper->groups.max_ngroups;
 	grouper->nappends_left = 0;
 	grouper->flushes_dictionaries = false;
 	grouper->paused = true;
