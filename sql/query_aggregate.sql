@@ -27,6 +27,11 @@ SELECT pg_temp.compare($$SELECT tag, percentile_disc('{{0, 0.5}, {NULL, 1}}'::fl
 SELECT pg_temp.compare($$SELECT percentile_cont('{0.1, 0.999}'::float8[]) WITHIN GROUP (ORDER BY load), percentile_cont('{}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t$$);
 SELECT percentile_cont('{0.5, 2}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t;
 
+-- Equal keys may be spelt differently, and each group shows a spelling that it has.
+SELECT pg_temp.compare($$SELECT id % 9000, round(kind, id % 3), count(*) FROM t GROUP BY 1, 2$$);
+SELECT pg_temp.compare($$SELECT id % 2, load * (0.5 - id % 2) * 0, rpad(tag, 5 + id % 2)::bpchar FROM t GROUP BY 1, 2, 3$$);
+SELECT pg_temp.compare($$SELECT kind, CASE kind WHEN 1 THEN interval '1 day' ELSE '24 hours' END FROM t GROUP BY 1, 2$$);
+
 -- Past the budget, groups go to files.
 SET columnstore.memory_budget = '1MB';
 SELECT pg_temp.explain($$SELECT page, visitor FROM t GROUP BY 1, 2 HAVING count(*) > 5$$);

@@ -114,12 +114,21 @@ range_from(const CsGroups *groups, uint32 first)
 						  Min(groups->ngroups - first, CS_VECTOR_NROWS)};
 }
 
+/* The table takes no more rows until it is reset. */
+static void
+seal(CsGrouper *grouper)
+{
+	cs_groups_seal(&grouper->groups);
+	grouper->peak_nbytes = Max(grouper->peak_nbytes, cs_groups_nbytes(&grouper->groups));
+}
+
 static void
 feed_coarser(CsGrouper *grouper)
 {
 	CsGroups  *groups = &grouper->groups;
 	CsScratch *scratch = &grouper->scratch;
 
+	seal(grouper);
 	for (int c = 0; c < list_length(grouper->coarser); c++)
 		for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
 		{
@@ -228,12 +237,6 @@ describe_words(const CsGroups *groups)
 	return words;
 }
 
-static void
-note_peak(CsGrouper *grouper)
-{
-	grouper->peak_nbytes = Max(grouper->peak_nbytes, cs_groups_nbytes(&grouper->groups));
-}
-
 /* Empty the table into the last exchange. */
 static void
 flush(CsGrouper *grouper)
@@ -242,7 +245,7 @@ flush(CsGrouper *grouper)
 	MemoryContext caller_context = MemoryContextSwitchTo(groups->memory->ecxt_per_tuple_memory);
 	CsWord		 *words = describe_words(groups);
 
-	note_peak(grouper);
+	seal(grouper);
 	for (uint32 first = 0; first < groups->ngroups; first += CS_VECTOR_NROWS)
 	{
 		CsGroupRange range = range_from(groups, first);
@@ -334,7 +337,6 @@ cs_grouper_finish(CsGrouper *grouper)
 	feed_coarser(grouper);
 	if (grouper->exchanges != NIL)
 		flush_last(grouper);
-	note_peak(grouper);
 	grouper->groups.appends = false;
 	grouper->emitting = grouper->exchanges == NIL;
 	grouper->nemitted = 0;
@@ -387,7 +389,7 @@ merge_claim(CsGrouper *grouper)
 		}
 		merge_rows(grouper, rows, nrows, words);
 	}
-	note_peak(grouper);
+	seal(grouper);
 	if (llast(grouper->exchanges) == source)
 		return true;
 	flush_last(grouper);

@@ -49,7 +49,7 @@ cs_groups_init(CsGroups *groups, List *equalities, List *accumulators, int nword
 	groups->stride = groups->nkeys + 1 + nwords;
 	groups->max_ngroups = Min(ROW_BITS, PG_UINT32_MAX / groups->stride) - 2 * CS_VECTOR_NROWS;
 	groups->memory = CreateExprContext(estate);
-	groups->keys = palloc(groups->nkeys * sizeof(CsGroupKey));
+	groups->keys = palloc0(groups->nkeys * sizeof(CsGroupKey));
 	for (int k = 0; k < groups->nkeys; k++)
 		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k), groups->nkeys == 1);
 	groups->rows = cs_block_resize(groups->context, NULL, 2 * groups->stride * sizeof(int64));
@@ -82,7 +82,10 @@ void
 cs_groups_reset(CsGroups *groups)
 {
 	for (int k = 0; k < groups->nkeys; k++)
+	{
 		cs_key_reset(&groups->keys[k].coder);
+		groups->keys[k].nspellings = 0;
+	}
 	forget_ranges(groups);
 	ReScanExprContext(groups->memory);
 
@@ -100,7 +103,8 @@ cs_groups_nbytes(const CsGroups *groups)
 				  MemoryContextMemAllocated(groups->memory->ecxt_per_tuple_memory, true);
 
 	for (int k = 0; k < groups->nkeys; k++)
-		nbytes += cs_interner_nbytes(&groups->keys[k].coder.interner);
+		nbytes += cs_interner_nbytes(&groups->keys[k].coder.interner) +
+				  groups->keys[k].nspellings * sizeof(uint32);
 	return nbytes + (groups->index == CS_INDEX_NONE ? 0 : sizeof(uint32) << groups->slot_nbits);
 }
 
@@ -497,6 +501,27 @@ look_up(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRow
 	}
 }
 
+static void
+note_spellings(CsGroups *groups, CsGroupKey *key, const CsRows *rows, const uint32 *offsets)
+{
+	key->spellings =
+		cs_block_resize(groups->context, key->spellings, groups->capacity * sizeof(uint32));
+	while (key->nspellings < groups->ngroups)
+		key->spellings[key->nspellings++] = 0;
+	for (int i = 0; i < rows->count; i++)
+		key->spellings[offsets[rows->list[i]] / groups->stride - 1] =
+			key->coder.spellings[rows->list[i]];
+}
+
+void
+cs_groups_seal(CsGroups *groups)
+{
+	for (int k = 0; k < groups->nkeys; k++)
+		for (uint32 group = 0; group < groups->keys[k].nspellings; group++)
+			if (groups->keys[k].spellings[group] != 0)
+				cs_groups_row(groups, group)[k] = groups->keys[k].spellings[group];
+}
+
 void
 cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 {
@@ -532,6 +557,9 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 
 	offsets = cs_scratch_array(update->scratch, rows.nlanes, sizeof(uint32));
 	look_up(groups, update->scratch, keys, &rows, offsets);
+	for (CsGroupKey *key = groups->keys; key < groups->keys + groups->nkeys; key++)
+		if (key->coder.spellings != NULL)
+			note_spellings(groups, key, &rows, offsets);
 	groups->often_new = (groups->ngroups - first_new) * 32 > rows.count;
 	for (Size word = groups->nkeys + 1, stride = groups->stride; word < stride; word++)
 	{

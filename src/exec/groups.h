@@ -35,6 +35,10 @@ typedef struct CsGroupKey
 	int	  nbits;
 	int	  shift;
 	bool  holds_null;
+
+	/* For the first groups, 0 or the code of a value that one of the group's own rows has. */
+	uint32 *spellings;
+	uint32	nspellings;
 } CsGroupKey;
 
 typedef struct CsGroups
@@ -76,6 +80,9 @@ extern void cs_groups_reset(CsGroups *groups);
 
 /* Find or add the groups of update->rows, and point the update at their first state. */
 extern void cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update);
+
+/* Give the groups their own spellings of their keys.  None can be found after this. */
+extern void cs_groups_seal(CsGroups *groups);
 
 /* Merge other states, those of row i at others + i * stride, into the groups just found. */
 extern void cs_groups_merge(List *accumulators, const CsUpdate *found, const int64 *others,

@@ -3,7 +3,7 @@
  *		An open-addressed table of distinct values, and the ways in which values
  *		may be equal.
  *
- * The first of several equal values stands for them all.  Hashes decide
+ * Equal values share a hash, so the first of them is found before the rest.  Hashes decide
  * partitions across parallel workers, so they depend on the value alone.
  */
 #include "postgres.h"
@@ -180,6 +180,7 @@ void
 cs_interner_reset(CsInterner *interner)
 {
 	interner->slot_nbits = 0;
+	interner->has_spellings = false;
 	interner->nexpected = interner->dict.nentries;
 	interner->dict.nentries = 0;
 	interner->dict.serial = cs_dict_next_serial();
@@ -240,6 +241,33 @@ keep_value(CsInterner *interner, Datum value, uint64 hash)
 	return code;
 }
 
+static inline bool
+are_identical(CsType type, Datum a, Datum b)
+{
+	Size nbytes;
+
+	if (cs_type_is_by_value(type))
+		return a == b;
+	nbytes = cs_lane_nbytes(a, type);
+	return nbytes == cs_lane_nbytes(b, type) &&
+		   memcmp(DatumGetPointer(a), DatumGetPointer(b), nbytes) == 0;
+}
+
+/* Go on from the slot of an equal value to that of an identical one. */
+static pg_noinline uint64
+find_spelling(CsInterner *interner, uint64 slot, Datum value, uint64 hash)
+{
+	uint64 *slots = interner->slots;
+
+	while (slots[slot] != 0 && !are_identical(interner->equality->type,
+											  interner->values[(uint32) slots[slot] - 1], value))
+		slot = (slot + 1) & ((UINT64CONST(1) << interner->slot_nbits) - 1);
+	if (slots[slot] == 0)
+		slots[slot] = (hash & ~CODE_BITS) | (keep_value(interner, value, hash) + 1);
+	interner->has_spellings = true;
+	return (uint32) slots[slot] - 1;
+}
+
 static pg_attribute_always_inline void
 add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const CsRows *rows,
 		   int64 *codes)
@@ -272,6 +300,9 @@ add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const
 		if (slots[slot] == 0)
 			slots[slot] = (hash & ~CODE_BITS) | (keep_value(interner, value, hash) + 1);
 		codes[row] = (uint32) slots[slot] - 1;
+		if ((sameness != CS_SAME_BYTES || equality->type.kind == CS_KIND_PADDED) &&
+			unlikely(!are_identical(equality->type, interner->values[codes[row]], value)))
+			codes[row] |= find_spelling(interner, slot, value, hash) << 32;
 	}
 }
 

@@ -41,7 +41,8 @@ typedef struct CsInterner
 
 	int slot_nbits;
 
-	CsArena arena; /* the values' bytes */
+	bool	has_spellings; /* are any values equal? */
+	CsArena arena;		   /* the values' bytes */
 } CsInterner;
 
 /* Equality by a hashable operator, or if that is invalid by representation. */
@@ -65,7 +66,11 @@ extern void cs_interner_init(CsInterner *interner, CsEquality *equality);
 /* Forget the values but keep the memory.  The dictionary gets a new serial. */
 extern void cs_interner_reset(CsInterner *interner);
 
-/* Set codes[row] for some rows of Datums, copying the values that are new. */
+/*
+ * Set codes[row] for some rows of Datums, copying the values that are new.  A value that
+ * equals an earlier one without being identical, as 1.00 does 1.0, is kept too.  It gets the
+ * earlier one's code, with its own in the upper 32 bits.
+ */
 extern void cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values,
 							const CsRows *rows, int64 *codes);
 

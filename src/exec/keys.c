@@ -72,24 +72,18 @@ map_dictionary(CsKeyCoder *coder, const CsVector *vector, int nrows)
 	if (dict->nentries > MAX_MAP_NENTRIES || dict->nentries - coder->nmapped > 4 * nrows)
 		return false;
 	if (coder->map == NULL)
-		coder->map =
-			MemoryContextAllocZero(coder->cache.context, MAX_MAP_NENTRIES * sizeof(uint32));
+		coder->map = MemoryContextAllocZero(coder->cache.context, MAX_MAP_NENTRIES * sizeof(int64));
 	while (coder->nmapped < dict->nentries)
 	{
 		int		count = Min(dict->nentries - coder->nmapped, CS_VECTOR_NROWS);
-		uint32 *entries = coder->map + coder->nmapped;
-		int64  *codes = cs_scratch_lanes(coder->scratch, count);
-		CsMask	mask;
-		CsRows	rows;
+		uint32 *entries = cs_scratch_array(coder->scratch, count, sizeof(uint32));
+		CsRows	rows = cs_rows_all(coder->scratch, count);
 
-		cs_mask_fill(&mask, count);
-		rows = cs_rows_of(coder->scratch, &mask, count);
 		for (int i = 0; i < count; i++)
-			entries[i] = coder->nmapped++;
+			entries[i] = coder->nmapped + i;
 		intern_entries(coder, &(CsVector){.form = CS_FORM_DICT, .codes = entries, .dict = dict},
-					   &rows, codes, NULL);
-		for (int i = 0; i < count; i++)
-			entries[i] = codes[i];
+					   &rows, coder->map + coder->nmapped, NULL);
+		coder->nmapped += count;
 	}
 	return true;
 }
@@ -138,14 +132,26 @@ intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, con
 		intern_entries(coder, vector, present, lanes, NULL);
 	else if (map_dictionary(coder, vector, present->count))
 	{
-		const uint32 *map = coder->map;
+		const int64	 *map = coder->map;
 		const uint32 *codes = vector->codes;
 
+#pragma GCC unroll 4
 		for (int i = 0, nrows = present->nlanes; i < nrows; i++)
 			lanes[i] = map[codes[i] % MAX_MAP_NENTRIES];
 	}
 	else
 		cs_cache_lookup(&coder->cache, scratch, vector, present, lanes, NULL);
+	if (coder->interner.has_spellings)
+	{
+		uint32 *spellings = cs_scratch_array(scratch, present->nlanes, sizeof(uint32));
+
+		for (int i = 0; i < present->nlanes; i++)
+		{
+			spellings[i] = cs_mask_test(present->mask, i) ? lanes[i] >> 32 : 0;
+			lanes[i] = (uint32) lanes[i];
+		}
+		coder->spellings = spellings;
+	}
 	return (CsVector){.values = (Datum *) lanes,
 					  .has_bounds = true,
 					  .max = Max(coder->interner.dict.nentries, 1) - 1};
@@ -159,6 +165,7 @@ cs_key_encode(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, con
 
 	cs_mask_remove(&present, vector->nulls);
 	*coded = *vector;
+	coder->spellings = NULL;
 	try_borrowing(coder, vector);
 	if (cs_mask_is_empty(&present))
 		*coded = (CsVector){.values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes)};

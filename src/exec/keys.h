@@ -22,11 +22,14 @@ typedef struct CsKeyCoder
 	/* From a dictionary's codes to ours: all of a small one, or those in use. */
 	uint64	   map_serial;
 	uint32	   nmapped;
-	uint32	  *map;
+	int64	  *map;
 	CsCache	   cache;
 	CsScratch *scratch;
 
 	uint64 nentries_taken; /* from all large dictionaries */
+
+	/* Unless NULL, for each row just encoded 0 or the code of its own spelling. */
+	const uint32 *spellings;
 
 	uint32	min_borrowed_nentries;
 	CsDict *borrowed; /* the dictionary whose codes we give out, or NULL */
