@@ -214,12 +214,29 @@ next_row(ScanState *state)
 	}
 }
 
-/* The node's expressions take any slot for a virtual one, which needs no deforming. */
 static bool
 recheck_row(ScanState *state, TupleTableSlot *slot)
 {
-	slot_getallattrs(slot);
 	return check_quals((CsNode *) state, slot, 0);
+}
+
+/* EvalPlanQual offers a row in the table's kind of slot, but our expressions expect a virtual one. */
+static TupleTableSlot *
+scan_for_recheck(ScanState *state, EPQState *recheck)
+{
+	TupleTableSlot **offered = &recheck->relsubs_slot[((Scan *) state->ps.plan)->scanrelid - 1];
+	TupleTableSlot	*original = *offered;
+	TupleTableSlot	*result;
+
+	if (!TupIsNull(original))
+	{
+		*offered = ExecCopySlot(state->ss_ScanTupleSlot, original);
+		(*offered)->tts_tid = original->tts_tid;
+		(*offered)->tts_tableOid = original->tts_tableOid;
+	}
+	result = ExecScan(state, next_row, recheck_row);
+	*offered = original;
+	return result;
 }
 
 TupleTableSlot *
@@ -238,6 +255,8 @@ cs_node_exec(CustomScanState *state)
 								  cs_mask_count(&(*node->delivery)->active) - 1);
 		return TTS_EMPTY(node->slot) ? ExecStoreAllNullTuple(node->slot) : node->slot;
 	}
+	if (state->ss.ss_currentRelation != NULL && state->ss.ps.state->es_epq_active != NULL)
+		return scan_for_recheck(&state->ss, state->ss.ps.state->es_epq_active);
 	if (state->ss.ss_currentRelation != NULL)
 		return ExecScan(&state->ss, next_row, recheck_row);
 
