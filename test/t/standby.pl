@@ -5,7 +5,7 @@ use Columnstore::Test
   qw(start_node start_standby sql wait_until create_twins on_twins sample_rows fingerprint matches_heap crash);
 use Test::More;
 
-my $primary = start_node('primary', streaming => 1,
+my $primary = start_node('primary', streaming => 1, initdb => ['--data-checksums'],
 	conf => [ 'columnstore.tablet_rows = 5000', 'wal_consistency_checking = all' ]);
 create_twins($primary, 'events');
 sql($primary, 'INSERT INTO events ' . sample_rows(1, 12000) . '; INSERT INTO events_heap TABLE events');
@@ -88,5 +88,8 @@ $standby->promote;
 on_twins($standby, 'events', 'INSERT INTO TWIN ' . sample_rows(1, 7000) . '; DELETE FROM TWIN WHERE id % 4 = 0');
 sql($standby, 'CALL columnstore.compact(); VACUUM events');
 matches_heap($standby, 'events', 'promoted standby');
+
+$standby->stop;
+$standby->command_ok([ 'pg_checksums', '--check', $standby->data_dir ], "PostgreSQL's checksums are right");
 
 done_testing();
