@@ -7,7 +7,7 @@ PG_CPPFLAGS = -Isrc
 # Contraction would let one kernel variant round differently from another.
 PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
 # Every parallel worker loads the library, so its own symbols are bound in advance.
-SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash
+SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash -lpcre2-8
 
 # Each test starts in a database that has the extension.  Both kinds expect from expected/.
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))

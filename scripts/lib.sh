@@ -21,7 +21,8 @@ need_packages() {
 		((${release:-0} >= 15)) || release=N
 		postgres=("postgresql-$release" "postgresql-server-dev-$release")
 	fi
-	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev "${postgres[@]}" "$@"
+	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev libpcre2-dev \
+		"${postgres[@]}" "$@"
 }
 
 # conda_env DIRECTORY PACKAGE...: make an environment from conda-forge unless it is there.

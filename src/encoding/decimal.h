@@ -13,6 +13,16 @@
 /* 10^0 to 10^CS_DECIMAL_MAX_SCALE */
 extern const int64 cs_decimal_powers[CS_DECIMAL_MAX_SCALE + 1];
 
+#define CS_WIDE_MAX_SCALE (2 * CS_DECIMAL_MAX_SCALE)
+#define CS_WIDE_LIMIT ((int128) 1 << 125)
+
+/* 10^0 to 10^CS_WIDE_MAX_SCALE */
+static inline int128
+cs_wide_power(int exponent)
+{
+	return (int128) cs_decimal_powers[exponent / 2] * cs_decimal_powers[(exponent + 1) / 2];
+}
+
 /*
  * Read a plain numeric, with either varlena header, as *value / 10^*scale,
  * where *scale is its display scale.  False if it is not finite or does not fit.

@@ -349,7 +349,7 @@ cs_fsst_symbols_are_valid(const CsSymbols *symbols)
 
 	for (int code = 0; code <= CS_FSST_ESCAPE; code++)
 		max = Max(max, symbols->lengths[code]);
-	return max <= CS_FSST_MAX_SYMBOL_NBYTES;
+	return max <= CS_FSST_MAX_SYMBOL_NBYTES && symbols->lengths[CS_FSST_ESCAPE] == 0;
 }
 
 Size

@@ -8,6 +8,7 @@
 #ifndef CS_FSST_H
 #define CS_FSST_H
 
+#include "encoding/simd.h"
 #include "encoding/slice.h"
 
 #define CS_FSST_ESCAPE 255
@@ -38,26 +39,39 @@ extern void cs_fsst_compress(const CsFsstEncoder *encoder, const CsSlice *string
 extern bool cs_fsst_symbols_are_valid(const CsSymbols *symbols);
 extern Size cs_fsst_decompressed_nbytes(const CsSymbols *symbols, const char *codes, Size ncodes);
 
-/* Reads one byte past the codes at most, and writes eight past the result.  Returns its end. */
-static inline char *
+/* Reads eight bytes past the codes at most, and writes eight past the result.  Returns its end. */
+static pg_attribute_always_inline char *
 cs_fsst_decompress(const CsSymbols *symbols, const char *codes, Size ncodes, char *out)
 {
-	const uint8 *in = (const uint8 *) codes;
-	const uint8 *end = in + ncodes;
+	const uint64 ones = UINT64CONST(0x0101010101010101);
+	const char	*end = codes + ncodes;
 
-	while (in < end)
+	/*
+	 * Eight codes are decoded at a time, without a branch for each.  From the first
+	 * escape or the end on they are made escapes, which have no length.
+	 */
+	while (codes < end)
 	{
-		Size code = *in++;
+		uint64 word =
+			cs_load_uint64(codes) | (end - codes >= 8 ? 0 : PG_UINT64_MAX << 8 * (end - codes));
+		uint64 escapes = (~word - ones) & word & ones << 7;
+		Size   count = escapes != 0 ? __builtin_ctzll(escapes) / 8 : 8;
 
-		if (unlikely(code == CS_FSST_ESCAPE))
-			*out++ = *in++;
-		else
+		word |= -(escapes & -escapes);
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++, word >>= 8)
 		{
-			Size length = symbols->lengths[code];
+			Size length = symbols->lengths[(uint8) word];
 
-			memcpy(out, &symbols->bytes[code], sizeof(uint64));
+			memcpy(out, &symbols->bytes[(uint8) word], sizeof(uint64));
 			out += length;
 		}
+		if (unlikely(count < Min(8, end - codes)))
+		{
+			*out++ = codes[count + 1];
+			codes += count - 6;
+		}
+		codes += 8;
 	}
 	return out;
 }

@@ -65,7 +65,9 @@ typedef enum CsForm
 	/* values[] are int64s that stand for the numeric value / 10^scale. */
 	CS_FORM_DECIMAL,
 	/* codes[] are entries of dict. */
-	CS_FORM_DICT
+	CS_FORM_DICT,
+	/* wide[] are like decimals, within CS_WIDE_LIMIT and with dscales.  Only kernels make them. */
+	CS_FORM_WIDE
 } CsForm;
 
 typedef struct CsVector
@@ -80,6 +82,7 @@ typedef struct CsVector
 	const Datum	 *values;
 	const uint32 *codes;
 	CsDict		 *dict;
+	const int128 *wide;
 
 	/* Decimals print with scale digits, or with dscales[row] <= scale if given. */
 	int			 scale;

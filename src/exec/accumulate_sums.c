@@ -11,9 +11,6 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 
-/* A sum within this cannot overflow by adding int64s. */
-#define WIDE_LIMIT ((int128) 1 << 125)
-
 /* A vector of values within this has a sum that is an int64. */
 #define NARROW_LIMIT (PG_INT64_MAX / CS_VECTOR_NROWS)
 
@@ -119,8 +116,8 @@ widen(CsDecimalSum *state, CsUpdate *update, int128 sum, int scale, int new_scal
 {
 	int128 widened;
 
-	if (!__builtin_mul_overflow(sum, (int128) cs_decimal_powers[new_scale - scale], &widened) &&
-		widened < WIDE_LIMIT && widened > -WIDE_LIMIT)
+	if (!__builtin_mul_overflow(sum, cs_wide_power(new_scale - scale), &widened) &&
+		widened < CS_WIDE_LIMIT && widened > -CS_WIDE_LIMIT)
 		return widened;
 	add_to_rest(state, update, cs_decimal_to_numeric(sum, scale, dscale, &update->scratch->arena));
 	return 0;
@@ -155,6 +152,19 @@ add_decimal(CsDecimalSum *state, CsUpdate *update, int64 count, int64 sum, int s
 	state->sum += sum;
 }
 
+static inline void
+add_wide(CsDecimalSum *state, CsUpdate *update, int128 value, int scale, int dscale)
+{
+	if (unlikely(state->scale != scale || state->dscale < dscale || state->sum >= CS_WIDE_LIMIT ||
+				 state->sum <= -CS_WIDE_LIMIT))
+	{
+		add_decimals(state, update, 1, value, scale, dscale);
+		return;
+	}
+	state->count++;
+	state->sum += value;
+}
+
 static void
 add_numeric(CsDecimalSum *state, CsUpdate *update, Datum numeric)
 {
@@ -179,7 +189,10 @@ update_decimal_sum(CsAccumulator *accumulator, CsUpdate *update)
 	const uint8	   *dscales = integers ? NULL : vector->dscales;
 	int				scale = integers ? 0 : vector->scale;
 
-	if (!integers && vector->form != CS_FORM_DECIMAL)
+	if (vector->form == CS_FORM_WIDE)
+		CS_FOR_EACH_STATE(CsDecimalSum, state, row, update,
+						  add_wide(state, update, vector->wide[row], scale, dscales[row]));
+	else if (!integers && vector->form != CS_FORM_DECIMAL)
 	{
 		const Datum *numerics = cs_vector_datums(update->scratch, vector, &update->rows);
 

@@ -496,7 +496,8 @@ sums_as_decimals(const int64 *states, int stride, const CsRows *rows, CsVector *
 		if (state->count == 0)
 			cs_mask_set(nulls, rows->list[i]);
 		else if (state->rest != 0 || state->sum != (int64) state->sum ||
-				 state->dscale != state->scale || (scale >= 0 && state->scale != scale))
+				 state->scale > CS_DECIMAL_MAX_SCALE || state->dscale != state->scale ||
+				 (scale >= 0 && state->scale != scale))
 			return false;
 		else
 			scale = state->scale;

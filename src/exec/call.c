@@ -17,10 +17,12 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/acl.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-static const CsKernel *const families[] = {cs_integer_kernels, cs_float_kernels, cs_time_kernels,
-										   cs_text_kernels};
+static const CsKernel *const families[] = {
+	cs_integer_kernels, cs_quotient_kernels, cs_float_kernels, cs_time_kernels,
+	cs_text_kernels,	cs_like_kernels,	 cs_regex_kernels};
 
 void *
 cs_call_state(CsCall *call, Size nbytes, bool *stale)
@@ -43,14 +45,22 @@ cs_call_constant(CsCall *call, int argno, Datum *value)
 }
 
 bool
-cs_arguments_align(CsArguments *args, CsVector *decimals)
+cs_arguments_decimals(CsArguments *args, CsVector *decimals)
 {
-	int scale;
-
 	for (int a = 0; a < 2; a++)
 		if (!cs_vector_decimals(args->scratch, args->vectors[a], &args->rows, args->nrows,
 								&decimals[a]))
 			return false;
+	return true;
+}
+
+bool
+cs_arguments_align(CsArguments *args, CsVector *decimals)
+{
+	int scale;
+
+	if (!cs_arguments_decimals(args, decimals))
+		return false;
 	scale = Max(decimals[0].scale, decimals[1].scale);
 	return cs_vector_rescale(args->scratch, &decimals[0], args->nrows, scale) &&
 		   cs_vector_rescale(args->scratch, &decimals[1], args->nrows, scale);
@@ -132,19 +142,30 @@ fall_back(CsCall *call, CsBatch *batch, const CsVector **vectors, const CsMask *
 		scratch, &(CsVector){.values = results, .nulls = cs_scratch_nulls(scratch, &nulls)});
 }
 
-/* Evaluate a kernel's arguments, and set *nulls to the rows where one is null. */
+/* Evaluate a kernel's arguments, and keep the rows where none is null. */
 static void
-gather_arguments(CsCall *call, CsBatch *batch, const CsMask *rows, CsArguments *args, CsMask *nulls)
+gather_arguments(CsCall *call, CsBatch *batch, const CsMask *rows, CsArguments *args)
 {
 	args->scratch = batch->scratch;
 	args->nrows = batch->nrows;
-	args->rows = *nulls = *rows;
+	args->rows = *rows;
+	cs_mask_clear(&args->leftovers);
 	for (int a = 0; a < call->nargs; a++)
 	{
 		args->vectors[a] = cs_expr_evaluate(call->args[a], batch, rows);
 		cs_mask_remove(&args->rows, args->vectors[a]->nulls);
 	}
-	cs_mask_remove(nulls, &args->rows);
+}
+
+static void
+report_fallback(CsCall *call)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(call->compiler->context);
+
+	if (call->source != NULL)
+		call->compiler->fallbacks = lappend(call->compiler->fallbacks, call->source);
+	call->source = NULL;
+	MemoryContextSwitchTo(caller_context);
 }
 
 static const CsVector *
@@ -152,14 +173,26 @@ evaluate_kernel(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 {
 	CsCall	   *call = (CsCall *) expr;
 	CsArguments args;
-	CsMask		nulls;
+	CsMask		nulls = *rows;
 	CsVector	result = {0};
 
-	gather_arguments(call, batch, rows, &args, &nulls);
+	gather_arguments(call, batch, rows, &args);
 	if (cs_mask_is_empty(&args.rows))
 		return cs_expr_nulls(expr, batch);
 	if (call->kernel->compute == NULL || !call->kernel->compute(call, &args, &result))
+	{
+		if (call->kernel->compute != NULL && call->kernel->coarsen == NULL)
+			report_fallback(call);
 		return fall_back(call, batch, args.vectors, rows);
+	}
+	if (!cs_mask_is_empty(&args.leftovers))
+	{
+		const CsVector *rest = fall_back(call, batch, args.vectors, &args.leftovers);
+
+		cs_lanes_blend((int64 *) result.values, CS_LANES(rest), &args.leftovers);
+		cs_mask_remove(&args.rows, rest->nulls);
+	}
+	cs_mask_remove(&nulls, &args.rows);
 	result.nulls = cs_scratch_nulls(batch->scratch, &nulls);
 	return cs_scratch_vector(batch->scratch, &result);
 }
@@ -169,16 +202,24 @@ test_kernel(CsExpr *expr, CsBatch *batch, const CsMask *rows, CsTruth *truth)
 {
 	CsCall		   *call = (CsCall *) expr;
 	CsArguments		args;
-	const CsVector *result;
+	const CsVector *rest;
 
-	gather_arguments(call, batch, rows, &args, &truth->nulls);
+	gather_arguments(call, batch, rows, &args);
 	truth->trues = args.rows;
-	if (cs_mask_is_empty(&args.rows) || call->kernel->test(call, &args, &truth->trues))
+	truth->nulls = *rows;
+	cs_mask_remove(&truth->nulls, &args.rows);
+	if (!cs_mask_is_empty(&args.rows) && !call->kernel->test(call, &args, &truth->trues))
+	{
+		report_fallback(call);
+		args.leftovers = args.rows;
+	}
+	if (cs_mask_is_empty(&args.leftovers))
 		return;
-	result = fall_back(call, batch, args.vectors, &args.rows);
-	cs_mask_foreach(row, &args.rows)
-		if (!DatumGetBool(result->values[row]))
-			cs_mask_unset(&truth->trues, row);
+	rest = fall_back(call, batch, args.vectors, &args.leftovers);
+	cs_mask_remove(&truth->trues, &args.leftovers);
+	cs_mask_foreach(row, &args.leftovers)
+		if (DatumGetBool(rest->values[row]))
+			cs_mask_set(&truth->trues, row);
 }
 
 static const CsVector *
@@ -304,8 +345,15 @@ find_kernel(CsCall *call, Expr *expr, Oid function)
 	return IsA(expr, OpExpr) ? cs_compare_kernel(call, ((OpExpr *) expr)->opno) : NULL;
 }
 
-CsExpr *
-cs_call_compile(CsCompiler *compiler, Expr *expr)
+static bool
+is_quotient(Node *node)
+{
+	return IsA(node, OpExpr) && ((OpExpr *) node)->opfuncid == F_NUMERIC_DIV &&
+		   contain_var_clause(node);
+}
+
+static CsExpr *
+compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
 {
 	CsCall *call = cs_expr_create(sizeof(CsCall), exprType((Node *) expr));
 	Oid		function = InvalidOid;
@@ -313,15 +361,22 @@ cs_call_compile(CsCompiler *compiler, Expr *expr)
 	bool	has_code;
 
 	call->compiler = compiler;
+	call->source = expr;
+	call->rounder = rounder;
+	call->kernel = find_kernel(call, expr, function);
 	call->nargs = list_length(args);
 	call->args = palloc(call->nargs * sizeof(CsExpr *));
 	call->argtypes = palloc(call->nargs * sizeof(Oid));
 	for (int a = 0; a < call->nargs; a++)
 	{
-		call->args[a] = cs_expr_compile(compiler, list_nth(args, a));
-		call->argtypes[a] = exprType(list_nth(args, a));
+		Expr *arg = list_nth(args, a);
+
+		check_stack_depth();
+		call->args[a] = is_quotient((Node *) arg) && cs_kernel_rounds(call->kernel) ?
+							compile_call(compiler, arg, call) :
+							cs_expr_compile(compiler, arg);
+		call->argtypes[a] = exprType((Node *) arg);
 	}
-	call->kernel = find_kernel(call, expr, function);
 	has_code =
 		call->kernel != NULL && (call->kernel->compute != NULL || call->kernel->test != NULL);
 	call->infallible |= !contain_leaked_vars((Node *) call->fallback);
@@ -333,6 +388,12 @@ cs_call_compile(CsCompiler *compiler, Expr *expr)
 	else
 		call->expr.evaluate = evaluate_kernel;
 	if (call->kernel == NULL)
-		compiler->fallbacks = lappend(compiler->fallbacks, expr);
+		report_fallback(call);
 	return cs_memo_wrap(call, !has_code);
+}
+
+CsExpr *
+cs_call_compile(CsCompiler *compiler, Expr *expr)
+{
+	return compile_call(compiler, expr, NULL);
 }

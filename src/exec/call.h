@@ -17,13 +17,26 @@
 
 typedef struct CsCall CsCall;
 
-/* A kernel's input: some rows, none of whose arguments is null. */
+typedef enum CsRounding
+{
+	CS_ROUND_TO_ZERO,
+	CS_ROUND_DOWN,
+	CS_ROUND_UP,
+	CS_ROUND_TO_NEAREST /* and halves away from zero */
+} CsRounding;
+
+/*
+ * A kernel's input: some rows, none of whose arguments is null.  The kernel may
+ * clear the rows whose result is null, and if its results are Datums or truths,
+ * name others that it leaves to the evaluator.
+ */
 typedef struct CsArguments
 {
 	CsScratch	   *scratch;
 	int				nrows;
 	CsMask			rows;
 	const CsVector *vectors[CS_KERNEL_MAX_NARGS];
+	CsMask			leftovers;
 } CsArguments;
 
 typedef struct CsKernel
@@ -53,11 +66,13 @@ struct CsCall
 	Oid			   *argtypes;
 	Oid				collation;
 	bool			infallible; /* can no row raise an error? */
+	CsCall		   *rounder;	/* the call that rounds this one's quotients, if any */
 
 	/* What the kernel has made of its constant arguments. */
 	void  *state;
 	uint64 generation;
 
+	Expr		*source;   /* until EXPLAIN has been told that it lacks a kernel */
 	Expr		*fallback; /* with Vars in place of the arguments */
 	ExprState	*fallback_state;
 	ExprContext *fallback_econtext;
@@ -71,14 +86,26 @@ extern void *cs_call_state(CsCall *call, Size nbytes, bool *stale);
 /* False if an argument varies or is null. */
 extern bool cs_call_constant(CsCall *call, int argno, Datum *value);
 
-/* Two numeric arguments as decimals of one scale.  False if they do not fit. */
+/* Two numeric arguments as decimals, or as decimals of one scale.  False if they do not fit. */
+extern bool cs_arguments_decimals(CsArguments *args, CsVector *decimals);
 extern bool cs_arguments_align(CsArguments *args, CsVector *decimals);
+
+/* In kernel_integer.c.  Does a kernel round a numeric, and if so how and to what scale? */
+extern bool cs_kernel_rounds(const CsKernel *kernel);
+extern bool cs_rounding_of(CsCall *call, CsRounding *rounding, int *scale);
+
+/* Set a result's lanes and bounds to the quotients of bounded lanes.  False if one would fail. */
+extern bool cs_lanes_divide(CsArguments *args, const CsVector *dividends, const CsVector *divisors,
+							CsRounding rounding, CsVector *result);
 
 /* Each family of kernels ends with an entry for InvalidOid. */
 extern const CsKernel cs_integer_kernels[];
+extern const CsKernel cs_quotient_kernels[];
 extern const CsKernel cs_float_kernels[];
 extern const CsKernel cs_time_kernels[];
 extern const CsKernel cs_text_kernels[];
+extern const CsKernel cs_like_kernels[];
+extern const CsKernel cs_regex_kernels[];
 
 /* The kernel for a comparison operator, or NULL.  Sets the call's state. */
 extern const CsKernel *cs_compare_kernel(CsCall *call, Oid operator);

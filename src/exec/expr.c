@@ -7,6 +7,7 @@
 #include "encoding/simd.h"
 #include "exec/call.h"
 #include "exec/lanes.h"
+#include "exec/memo.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -216,7 +217,8 @@ compile(CsCompiler *compiler, Expr *expr)
 			(from.kind == to.kind || from.length == -1))
 			return compile(compiler, ((RelabelType *) expr)->arg);
 	}
-	if ((result = cs_logic_compile(compiler, expr)) != NULL ||
+	if ((result = cs_memo_compile(compiler, expr)) != NULL ||
+		(result = cs_logic_compile(compiler, expr)) != NULL ||
 		(result = cs_choice_compile(compiler, expr)) != NULL)
 		return result;
 	return cs_call_compile(compiler, expr);

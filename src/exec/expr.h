@@ -35,6 +35,7 @@ typedef struct CsCompiler
 	List		 *fallbacks;	   /* the Exprs that have no kernel */
 	List		 *operands;		   /* the CsExprs that simple CASEs compare */
 	List		 *operand_sources; /* and their Exprs */
+	bool		  within_memo;	   /* is the body of one being compiled? */
 } CsCompiler;
 
 /* Does the batch engine take it?  Volatile functions and subplans go row by row. */

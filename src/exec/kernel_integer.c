@@ -23,11 +23,7 @@ typedef enum Operation
 	DIVIDE,
 	MODULO,
 	NEGATE,
-	ABSOLUTE,
-	ROUND,
-	TRUNCATE,
-	FLOOR,
-	CEILING
+	ABSOLUTE
 } Operation;
 
 static bool
@@ -114,11 +110,7 @@ decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
 	CsVector sides[2];
 	uint8	*dscales;
 
-	if (multiply ? !cs_vector_decimals(args->scratch, args->vectors[0], &args->rows, args->nrows,
-									   &sides[0]) ||
-					   !cs_vector_decimals(args->scratch, args->vectors[1], &args->rows,
-										   args->nrows, &sides[1]) :
-				   !cs_arguments_align(args, sides))
+	if (!(multiply ? cs_arguments_decimals(args, sides) : cs_arguments_align(args, sides)))
 		return false;
 	result->form = CS_FORM_DECIMAL;
 	result->scale = sides[0].scale + (multiply ? sides[1].scale : 0);
@@ -139,33 +131,84 @@ decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
 	return true;
 }
 
+static pg_attribute_always_inline int64
+rounded_quotient(int64 dividend, int64 divisor, CsRounding rounding)
+{
+	int64  quotient = dividend / divisor;
+	int64  rest = dividend % divisor;
+	int64  sign = (dividend ^ divisor) < 0 ? -1 : 1;
+	uint64 magnitude = rest < 0 ? -(uint64) rest : (uint64) rest;
+
+	if (rounding == CS_ROUND_TO_NEAREST)
+		return quotient +
+			   (2 * magnitude >= (divisor < 0 ? -(uint64) divisor : (uint64) divisor) ? sign : 0);
+	return quotient +
+		   (rest != 0 && rounding == (sign < 0 ? CS_ROUND_DOWN : CS_ROUND_UP) ? sign : 0);
+}
+
+/* With one positive divisor, most ways of rounding are the floor from another origin. */
+static bool
+divide_by_constant(CsArguments *args, const CsVector *dividends, int64 divisor, CsRounding rounding,
+				   CsVector *result)
+{
+	int64 origin = rounding == CS_ROUND_UP		   ? 1 - divisor :
+				   rounding == CS_ROUND_TO_NEAREST ? -(divisor / 2) :
+													 0;
+
+	result->has_bounds = true;
+	result->min = rounded_quotient(dividends->min, divisor, rounding);
+	result->max = rounded_quotient(dividends->max, divisor, rounding);
+	if ((dividends->min < 0 && rounding != CS_ROUND_DOWN && rounding != CS_ROUND_UP) ||
+		dividends->max > PG_INT64_MAX + origin || dividends->min < PG_INT64_MIN + divisor)
+		return false;
+	result->values =
+		(Datum *) cs_lanes_bucket(args->scratch, dividends, args->nrows, origin, divisor, 1, 0);
+	return true;
+}
+
+bool
+cs_lanes_divide(CsArguments *args, const CsVector *dividends, const CsVector *divisors,
+				CsRounding rounding, CsVector *result)
+{
+	const int64 *a = CS_LANES(dividends);
+	const int64 *b = CS_LANES(divisors);
+	int64		*out;
+
+	result->has_bounds = false;
+	if (divisors->min == divisors->max && divisors->min > 0 &&
+		divide_by_constant(args, dividends, divisors->min, rounding, result))
+		return true;
+	out = cs_scratch_lanes(args->scratch, args->nrows);
+	cs_mask_foreach(row, &args->rows)
+	{
+		if (unlikely(b[row] == 0 || (b[row] == -1 && a[row] <= PG_INT16_MIN)))
+			return false;
+		out[row] = rounded_quotient(a[row], b[row], rounding);
+	}
+	result->values = (Datum *) out;
+	return true;
+}
+
 static bool
 integer_division(CsCall *call, CsArguments *args, CsVector *result)
 {
-	CsVector	 dividend = cs_vector_bounded(args->vectors[0], &args->rows, false);
-	CsVector	 divisor = cs_vector_bounded(args->vectors[1], &args->rows, false);
-	const int64 *a = CS_LANES(&dividend);
-	const int64 *b = CS_LANES(&divisor);
-	bool		 modulo = call->kernel->option == MODULO;
-	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
+	CsVector dividends = cs_vector_bounded(args->vectors[0], &args->rows, false);
+	CsVector divisors = cs_vector_bounded(args->vectors[1], &args->rows, false);
+	int64	*products;
+	int64	*out;
 
-	if (divisor.min == divisor.max && divisor.min > 0 && dividend.min >= 0)
-	{
-		result->values = (Datum *) cs_lanes_bucket(args->scratch, &dividend, args->nrows, 0,
-												   divisor.min, modulo ? divisor.min : 1, 0);
-		if (!modulo)
-			return set_bounds(call, result, dividend.min / divisor.min, dividend.max / divisor.min);
-		operate(out, a, CS_LANES(result), args->nrows, SUBTRACT);
-		result->values = (Datum *) out;
-		return set_bounds(call, result, 0, Min(divisor.min - 1, dividend.max));
-	}
-	cs_mask_foreach(row, &args->rows)
-	{
-		if (unlikely(b[row] == 0 || b[row] == -1))
-			return false;
-		out[row] = modulo ? a[row] % b[row] : a[row] / b[row];
-	}
-	result->values = (Datum *) out;
+	if (!cs_lanes_divide(args, &dividends, &divisors, CS_ROUND_TO_ZERO, result))
+		return false;
+	if (call->kernel->option == DIVIDE)
+		return true;
+	products = cs_scratch_lanes(args->scratch, args->nrows);
+	out = cs_scratch_lanes(args->scratch, args->nrows);
+	operate(products, CS_LANES(result), CS_LANES(&divisors), args->nrows, MULTIPLY);
+	operate(out, CS_LANES(&dividends), products, args->nrows, SUBTRACT);
+	*result = (CsVector){.values = (Datum *) out,
+						 .has_bounds = divisors.min > 0,
+						 .min = Max(Min(dividends.min, 0), 1 - divisors.max),
+						 .max = Min(Max(dividends.max, 0), divisors.max - 1)};
 	return true;
 }
 
@@ -217,40 +260,35 @@ integer_cast(CsCall *call, CsArguments *args, CsVector *result)
 	return set_bounds(call, result, result->min, result->max);
 }
 
-static inline int64
-drop_digits(int64 value, int64 unit, Operation operation)
+bool
+cs_rounding_of(CsCall *call, CsRounding *rounding, int *scale)
 {
-	int64 rest = value % unit;
+	Datum argument = 0;
 
-	if (operation == ROUND)
-		return value / unit + (rest >= unit / 2) - (rest <= -unit / 2);
-	return value / unit + (operation == CEILING && rest > 0) - (operation == FLOOR && rest < 0);
+	if (call->nargs == 2 && !cs_call_constant(call, 1, &argument))
+		return false;
+	*rounding = call->kernel->option;
+	*scale = DatumGetInt32(argument);
+	return *scale >= 0 && *scale <= CS_DECIMAL_MAX_SCALE;
 }
 
 /* round(), trunc(), floor(), ceil(), and casts to integers. */
 static bool
 decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 {
-	Operation operation = call->kernel->option;
-	Datum	  argument = 0;
-	int		  scale;
+	CsRounding rounding;
+	int		   scale;
 
-	if ((call->nargs == 2 && !cs_call_constant(call, 1, &argument)) ||
-		!only_argument(call, args, result))
-		return false;
-	scale = DatumGetInt32(argument);
-	if (scale < 0 || scale > CS_DECIMAL_MAX_SCALE)
+	if (!cs_rounding_of(call, &rounding, &scale) || !only_argument(call, args, result))
 		return false;
 	if (scale < result->scale)
 	{
-		int64  unit = cs_decimal_powers[result->scale - scale];
-		int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+		CsVector dividends = *result;
+		CsVector units;
 
-		cs_mask_foreach(row, &args->rows)
-			out[row] = drop_digits(CS_LANES(result)[row], unit, operation);
-		result->values = (Datum *) out;
-		result->min = drop_digits(result->min, unit, operation);
-		result->max = drop_digits(result->max, unit, operation);
+		cs_vector_repeat(&units, cs_scratch_lanes(args->scratch, args->nrows), args->nrows,
+						 cs_decimal_powers[result->scale - scale], false, (CsType){CS_KIND_INT});
+		cs_lanes_divide(args, &dividends, &units, rounding, result);
 	}
 	else if (!cs_vector_rescale(args->scratch, result, args->nrows, scale))
 		return false;
@@ -258,6 +296,12 @@ decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 	result->scale = scale;
 	result->dscales = NULL;
 	return set_bounds(call, result, result->min, result->max);
+}
+
+bool
+cs_kernel_rounds(const CsKernel *kernel)
+{
+	return kernel != NULL && kernel->compute == decimal_rounding;
 }
 
 #define KERNEL(function, code, operation) \
@@ -273,41 +317,42 @@ decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 		KERNEL(F_INT48##suffix, code, operation), KERNEL(F_INT82##suffix, code, operation), \
 		KERNEL(F_INT84##suffix, code, operation)
 
-const CsKernel cs_integer_kernels[] = {EVERY_PAIR(PL, integer_arithmetic, ADD),
-									   EVERY_PAIR(MI, integer_arithmetic, SUBTRACT),
-									   EVERY_PAIR(MUL, integer_arithmetic, MULTIPLY),
-									   EVERY_PAIR(DIV, integer_division, DIVIDE),
-									   EVERY_WIDTH(MOD, integer_division, MODULO),
-									   KERNEL(F_MOD_INT4_INT4, integer_division, MODULO),
-									   KERNEL(F_MOD_INT8_INT8, integer_division, MODULO),
-									   EVERY_WIDTH(UM, change_sign, NEGATE),
-									   KERNEL(F_ABS_INT2, change_sign, ABSOLUTE),
-									   KERNEL(F_ABS_INT4, change_sign, ABSOLUTE),
-									   KERNEL(F_ABS_INT8, change_sign, ABSOLUTE),
-									   KERNEL(F_INT2_INT4, integer_cast, 0),
-									   KERNEL(F_INT2_INT8, integer_cast, 0),
-									   KERNEL(F_INT4_BOOL, integer_cast, 0),
-									   KERNEL(F_INT4_INT2, integer_cast, 0),
-									   KERNEL(F_INT4_INT8, integer_cast, 0),
-									   KERNEL(F_INT8_INT2, integer_cast, 0),
-									   KERNEL(F_INT8_INT4, integer_cast, 0),
-									   KERNEL(F_NUMERIC_INT2, integer_cast, 0),
-									   KERNEL(F_NUMERIC_INT4, integer_cast, 0),
-									   KERNEL(F_NUMERIC_INT8, integer_cast, 0),
-									   KERNEL(F_DATE_PLI, date_arithmetic, ADD),
-									   KERNEL(F_DATE_MII, date_arithmetic, SUBTRACT),
-									   KERNEL(F_DATE_MI, date_arithmetic, SUBTRACT),
-									   KERNEL(F_NUMERIC_ADD, decimal_arithmetic, ADD),
-									   KERNEL(F_NUMERIC_SUB, decimal_arithmetic, SUBTRACT),
-									   KERNEL(F_NUMERIC_MUL, decimal_arithmetic, MULTIPLY),
-									   KERNEL(F_NUMERIC_UMINUS, change_sign, NEGATE),
-									   KERNEL(F_ABS_NUMERIC, change_sign, ABSOLUTE),
-									   EVERY_WIDTH(_NUMERIC, decimal_rounding, ROUND),
-									   KERNEL(F_ROUND_NUMERIC, decimal_rounding, ROUND),
-									   KERNEL(F_ROUND_NUMERIC_INT4, decimal_rounding, ROUND),
-									   KERNEL(F_TRUNC_NUMERIC, decimal_rounding, TRUNCATE),
-									   KERNEL(F_TRUNC_NUMERIC_INT4, decimal_rounding, TRUNCATE),
-									   KERNEL(F_FLOOR_NUMERIC, decimal_rounding, FLOOR),
-									   KERNEL(F_CEIL_NUMERIC, decimal_rounding, CEILING),
-									   KERNEL(F_CEILING_NUMERIC, decimal_rounding, CEILING),
-									   {InvalidOid}};
+const CsKernel cs_integer_kernels[] = {
+	EVERY_PAIR(PL, integer_arithmetic, ADD),
+	EVERY_PAIR(MI, integer_arithmetic, SUBTRACT),
+	EVERY_PAIR(MUL, integer_arithmetic, MULTIPLY),
+	EVERY_PAIR(DIV, integer_division, DIVIDE),
+	EVERY_WIDTH(MOD, integer_division, MODULO),
+	KERNEL(F_MOD_INT4_INT4, integer_division, MODULO),
+	KERNEL(F_MOD_INT8_INT8, integer_division, MODULO),
+	EVERY_WIDTH(UM, change_sign, NEGATE),
+	KERNEL(F_ABS_INT2, change_sign, ABSOLUTE),
+	KERNEL(F_ABS_INT4, change_sign, ABSOLUTE),
+	KERNEL(F_ABS_INT8, change_sign, ABSOLUTE),
+	KERNEL(F_INT2_INT4, integer_cast, 0),
+	KERNEL(F_INT2_INT8, integer_cast, 0),
+	KERNEL(F_INT4_BOOL, integer_cast, 0),
+	KERNEL(F_INT4_INT2, integer_cast, 0),
+	KERNEL(F_INT4_INT8, integer_cast, 0),
+	KERNEL(F_INT8_INT2, integer_cast, 0),
+	KERNEL(F_INT8_INT4, integer_cast, 0),
+	KERNEL(F_NUMERIC_INT2, integer_cast, 0),
+	KERNEL(F_NUMERIC_INT4, integer_cast, 0),
+	KERNEL(F_NUMERIC_INT8, integer_cast, 0),
+	KERNEL(F_DATE_PLI, date_arithmetic, ADD),
+	KERNEL(F_DATE_MII, date_arithmetic, SUBTRACT),
+	KERNEL(F_DATE_MI, date_arithmetic, SUBTRACT),
+	KERNEL(F_NUMERIC_ADD, decimal_arithmetic, ADD),
+	KERNEL(F_NUMERIC_SUB, decimal_arithmetic, SUBTRACT),
+	KERNEL(F_NUMERIC_MUL, decimal_arithmetic, MULTIPLY),
+	KERNEL(F_NUMERIC_UMINUS, change_sign, NEGATE),
+	KERNEL(F_ABS_NUMERIC, change_sign, ABSOLUTE),
+	EVERY_WIDTH(_NUMERIC, decimal_rounding, CS_ROUND_TO_NEAREST),
+	KERNEL(F_ROUND_NUMERIC, decimal_rounding, CS_ROUND_TO_NEAREST),
+	KERNEL(F_ROUND_NUMERIC_INT4, decimal_rounding, CS_ROUND_TO_NEAREST),
+	KERNEL(F_TRUNC_NUMERIC, decimal_rounding, CS_ROUND_TO_ZERO),
+	KERNEL(F_TRUNC_NUMERIC_INT4, decimal_rounding, CS_ROUND_TO_ZERO),
+	KERNEL(F_FLOOR_NUMERIC, decimal_rounding, CS_ROUND_DOWN),
+	KERNEL(F_CEIL_NUMERIC, decimal_rounding, CS_ROUND_UP),
+	KERNEL(F_CEILING_NUMERIC, decimal_rounding, CS_ROUND_UP),
+	{InvalidOid}};

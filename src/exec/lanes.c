@@ -249,6 +249,14 @@ cs_vector_datums(CsScratch *scratch, const CsVector *vector, const CsRows *rows)
 		return datums;
 	}
 
+	if (vector->form == CS_FORM_WIDE)
+	{
+		cs_mask_foreach(row, present.mask)
+			datums[row] = cs_decimal_to_numeric(vector->wide[row], vector->scale,
+												vector->dscales[row], &scratch->arena);
+		return datums;
+	}
+
 	if (present.count == 0)
 		return datums;
 	codes = cs_scratch_array(scratch, present.count, sizeof(uint32));

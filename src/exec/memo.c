@@ -13,17 +13,20 @@
 #include "exec/interner.h"
 #include "exec/lanes.h"
 #include "exec/memo.h"
+#include "nodes/nodeFuncs.h"
+#include "storage/type.h"
 
 #define MAX_RESULTS_NBYTES (2 * 1024 * 1024)
 
 typedef struct Memo
 {
-	CsExpr	expr;
-	CsExpr *input;
-	CsExpr *body;  /* over a batch whose one column is the input */
-	CsCall *first; /* the innermost call of the body */
-	bool	slow;
-	uint64	generation;
+	CsExpr		expr;
+	CsExpr	   *input;
+	CsExpr	   *body;  /* over a batch whose every column is the input */
+	CsCall	   *first; /* the innermost call of the body, if that is a chain */
+	CsCompiler *compiler;
+	bool		slow;
+	uint64		generation;
 
 	CsBatch			batch;
 	const CsVector *column;
@@ -143,7 +146,7 @@ answer_nulls(Memo *memo, const CsVector *input, const CsMask *null_rows, int nro
 static bool
 choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *keys)
 {
-	const CsKernel *kernel = memo->first->kernel;
+	const CsKernel *kernel = memo->first ? memo->first->kernel : NULL;
 
 	*keys = *input;
 	if (input->form == CS_FORM_DICT)
@@ -190,7 +193,7 @@ forget(Memo *memo)
 
 	if (memo->generation == 0)
 	{
-		MemoryContext caller_context = MemoryContextSwitchTo(memo->first->compiler->context);
+		MemoryContext caller_context = MemoryContextSwitchTo(memo->compiler->context);
 
 		memo->form = cs_type_is_by_value(type)	  ? CS_FORM_DATUM :
 					 type.kind == CS_KIND_NUMERIC ? CS_FORM_DECIMAL :
@@ -198,7 +201,7 @@ forget(Memo *memo)
 		cs_interner_init(&memo->results, cs_equality_create(type, InvalidOid, InvalidOid));
 		MemoryContextSwitchTo(caller_context);
 	}
-	memo->generation = memo->first->compiler->generation;
+	memo->generation = memo->compiler->generation;
 	memo->scale = -1;
 	memo->min = PG_INT64_MAX;
 	memo->max = PG_INT64_MIN;
@@ -221,7 +224,7 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	int64		   *answers;
 
 	memo->batch.scratch = scratch;
-	if (memo->generation != memo->first->compiler->generation ||
+	if (memo->generation != memo->compiler->generation ||
 		cs_interner_nbytes(&memo->results) > MAX_RESULTS_NBYTES)
 		forget(memo);
 	cs_mask_remove(&present_mask, input->nulls);
@@ -256,6 +259,25 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	return cs_scratch_vector(scratch, &result);
 }
 
+static bool
+has_dictionaries(CsType type)
+{
+	return !cs_type_is_by_value(type) && type.kind != CS_KIND_NUMERIC;
+}
+
+static Memo *
+create(CsCompiler *compiler, CsExpr *input, int ncolumns)
+{
+	Memo *memo = palloc0(sizeof(Memo));
+
+	memo->expr.evaluate = evaluate_memo;
+	memo->compiler = compiler;
+	memo->input = input;
+	cs_batch_init(&memo->batch, ncolumns, NULL, load_input, memo);
+	cs_cache_init(&memo->cache, resolve, memo);
+	return memo;
+}
+
 /* Where a kernel takes the input itself, a slow call had better remember by its results. */
 static bool
 may_join(const Memo *memo, bool slow)
@@ -284,15 +306,10 @@ cs_memo_wrap(CsCall *call, bool slow)
 		memo = (Memo *) *varying;
 		*varying = memo->body;
 	}
-	else if (slow || call->kernel->coarsen != NULL ||
-			 (!cs_type_is_by_value((*varying)->type) && (*varying)->type.kind != CS_KIND_NUMERIC))
+	else if (slow || call->kernel->coarsen != NULL || has_dictionaries((*varying)->type))
 	{
-		memo = palloc0(sizeof(Memo));
-		memo->expr.evaluate = evaluate_memo;
-		memo->input = *varying;
+		memo = create(call->compiler, *varying, 1);
 		memo->first = call;
-		cs_batch_init(&memo->batch, 1, NULL, load_input, memo);
-		cs_cache_init(&memo->cache, resolve, memo);
 		*varying = cs_expr_column(memo->input->type, 0);
 	}
 	else
@@ -301,5 +318,49 @@ cs_memo_wrap(CsCall *call, bool slow)
 	memo->body = &call->expr;
 	memo->expr.type = call->expr.type;
 	memo->slow |= slow;
+	return &memo->expr;
+}
+
+typedef struct Uses
+{
+	Var *var;
+	bool is_chain; /* is the Var used once, and only through calls? */
+} Uses;
+
+static bool
+uses_other_vars(Node *node, Uses *uses)
+{
+	if (node == NULL)
+		return false;
+	if (!IsA(node, Var))
+	{
+		uses->is_chain &=
+			!IsA(node, CaseExpr) && !IsA(node, CoalesceExpr) && !IsA(node, NullIfExpr);
+		return expression_tree_walker(node, uses_other_vars, uses);
+	}
+	if (uses->var == NULL)
+	{
+		uses->var = (Var *) node;
+		return uses->var->varno == CS_OPERAND_VARNO;
+	}
+	uses->is_chain = false;
+	return ((Var *) node)->varno != uses->var->varno ||
+		   ((Var *) node)->varattno != uses->var->varattno;
+}
+
+CsExpr *
+cs_memo_compile(CsCompiler *compiler, Expr *expr)
+{
+	Uses  uses = {.is_chain = true};
+	Memo *memo;
+
+	if (compiler->within_memo || uses_other_vars((Node *) expr, &uses) || uses.is_chain ||
+		!has_dictionaries(cs_type_of(uses.var->vartype)))
+		return NULL;
+	memo = create(compiler, cs_expr_compile(compiler, (Expr *) uses.var), uses.var->varattno);
+	compiler->within_memo = true;
+	memo->body = cs_expr_compile(compiler, expr);
+	compiler->within_memo = false;
+	memo->expr.type = memo->body->type;
 	return &memo->expr;
 }

@@ -13,4 +13,7 @@
  */
 extern CsExpr *cs_memo_wrap(CsCall *call, bool slow);
 
+/* A memo over an expression that branches, or uses its one column often.  NULL for others. */
+extern CsExpr *cs_memo_compile(CsCompiler *compiler, Expr *expr);
+
 #endif

@@ -55,6 +55,7 @@ STRING_MAPPINGS = [
     f"{WORDS}[1 + abs(@) % 13]",
     f"{WORDS}[1 + abs(@) % 13] || ' ' || {WORDS}[1 + draw(@, 1, 13)] || repeat(' ', draw(@, 2, 3)::int)",
     f"'http://site' || abs(@) % 7 || '.example/' || {WORDS}[1 + draw(@, 1, 13)] || '/page?id=' || @",
+    "translate(to_hex(hashint4(@::int)), '0123456789cdef', 'aaabbbAB/ é1k.')",
     "repeat(md5(@::text), CASE draw(@, 1, 200) WHEN 0 THEN 400 ELSE draw(@, 2, 3)::int END)",
 ]
 FLOAT_SPECIALS = split("NaN|Infinity|-Infinity|0|-0|1|0.1|-1.5|2.5|16777217")

@@ -36,10 +36,16 @@ WORDS = {
     "regex": [
         f"'{regex}'"
         for regex in r"^a e$ p+l [0-9]{3} ^key\d$ (a|é).*e ^$ \s \w+\s\w+ ^.{3}$ [[:upper:]] жу? a.b (.)\1 site[1-3]\. "
-        r"apple|zoo ab* \mb (?i)APP ^http://([^/]*)/.*$ x?".split()
+        r"apple|zoo ab* \mb (?i)APP ^http://([^/]*)/.*$ x? "
+        r"^https?://(?:site1\.)?([^/]+)/(\w*) (a*)(ab?)(b*) ([0-9a-f]+)(\d) (key|app)(.) \y é[^a]+$ a.*?b".split()
     ],
-    "needle": ["'/'", "' '", "'a'", "'pp'", "'é'", "''", "'1'"],
-    "part": ["1", "2", "3", "-1"],
+    "needle": ["'/'", "' '", "'a'", "'pp'", "'é'", "''", "'1'", "'ab'"],
+    "part": ["1", "2", "3", "-1", "-2"],
+    "side": ["l", "r", "b"],
+    "format": ["'YYYY-MM'", "'Dy DD'", "'IYYY IW'", "'YYYY-MM HH24'", "'DD TZ'"],
+    "rounding": ["floor", "ceil", "round", "trunc"],
+    "places": ["0", "1", "2", "5"],
+    "bin": ["3", "25.0", "300", "0.25", "-8", "86400"],
     "fraction": ["0", "0.25", "0.5", "0.99", "1"],
     "direction": ["", "", " DESC"],
     "spread": ["var_pop", "var_samp", "stddev_pop", "stddev_samp"],
@@ -93,6 +99,7 @@ T in float8 numeric: int8! {T}::int8
 T in text english bpchar bytea: int4 length({T})
 T in text bpchar: int4 octet_length({T})
 int4 position({#needle} IN {text})
+int4 strpos({text}, {text})
 int4 ascii({text})
 int4! ({date} - {date})
 int4 cardinality({array})
@@ -118,7 +125,13 @@ float8! ln({float8})
 T in int2 int4 int8: numeric {T}::numeric
 T in int4 int8 numeric: numeric ({T} {#arithmetic} {#factor}::numeric)
 T in int4 numeric: numeric ({T} / {#factor}::numeric)
-numeric floor({int4} / 10.0)
+T in int4 int8 numeric numeric: numeric {#rounding}({T} / {#bin}::numeric)
+T in int4 numeric: numeric round({T} / {#bin}::numeric, {#places})
+numeric! {#rounding}({numeric} / {numeric})
+T in timestamp timestamptz: numeric (floor(extract(epoch FROM {T}) / {#bin}) * 60)
+T in timestamp timestamptz: numeric! (extract(epoch FROM {T} - {T}) / 86400)
+float8 date_part('epoch', {interval})
+timestamptz! to_timestamp({float8})
 numeric ({numeric} * (1 - {numeric}))
 numeric ({numeric} {#arithmetic} {int4})
 numeric! ({numeric} % {numeric})
@@ -157,14 +170,20 @@ T in text english: T split_part({T}, {#needle}, {#part})
 text! substr({text}, 2, {int2})
 text left({text}, {#index})
 text right({text}, {#index})
-text btrim({text})
+text {#side}trim({text})
+text {#side}trim({text}, {#needle})
+text substr({text}, {int2})
+text substr({text}, position({#needle} IN {text}) + 1)
+text (regexp_match({text}, {#regex}))[1]
+text regexp_substr({text}, {#regex})
+english regexp_replace({english}, {#regex}, '\&\2', 'gi')
 text replace({text}, {#needle}, {#needle})
 text regexp_replace({text}, {#regex}, '<\1>')
 text regexp_replace({text}, {#regex}, '', 'g')
 text substring({text} FROM {#regex})
 text concat({text}, {int4})
 text md5({text})
-text to_char({timestamptz}, 'YYYY-MM HH24')
+T in timestamp timestamptz: text to_char({T}, {#format})
 text ({jsonb} ->> 's')
 T in bool int4 int8 float8 numeric date timestamptz bpchar uuid mood: text {T}::text
 text {text}::varchar(3)::text

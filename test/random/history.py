@@ -24,6 +24,7 @@ CHANGES = {
     "vacuum": 1,
     "index": 0.4,
 }
+UNSORTABLE = {"inet", "jsonb", "array", "interval", "oid", "char"}
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,13 @@ class History:
     def __init__(self, rng: Random, without: set[str]) -> None:
         self.rng = rng
         self.without = without
-        self.nrows = rng.choices([40, 1200, 3000, 9000, 70000], [10, 40, 35, 14, 1])[0]
+        self.nrows = rng.choices([40, 1200, 3000, 9000, 70000], [8, 35, 35, 20, 2])[0]
         self.columns = [random_column(rng, number, self.nrows) for number in range(rng.randint(4, 12))]
         self.d_columns = tuple(self.columns)
         self.ncolumns_ever = len(self.columns)
         self.next_id = 1
         self.indexed = False
+        self.sort_key: list[str] = []
 
     def create(self) -> Iterator[Step]:
         rng, columns = self.rng, tuple(self.columns)
@@ -71,6 +73,8 @@ class History:
             yield from self.create_partitions()
         yield Step("CREATE TABLE d (id int4<definitions>)" + rng.choice(["", " USING heap"]), columns)
         yield Step("INSERT INTO d SELECT id<values>\nFROM <ids>", columns, range(1, rng.choice([2, 8, 20])))
+        if rng.random() < 0.3:
+            yield from self.change("order_by")
         yield self.insert(self.nrows * 2 // 3)
         if rng.random() < 0.8:
             yield from self.change("compact")
@@ -154,7 +158,10 @@ class History:
         elif kind == "compact":
             yield Step(f"CALL columnstore.compact({rng.choice(['', '', 'major => true'])})", columnstore_only=True)
         elif kind == "order_by":
-            yield Step(f"SELECT columnstore.configure('t', order_by => '{column.name}')", columnstore_only=True)
+            sortable = [column.name for column in self.columns if column.type not in UNSORTABLE]
+            self.sort_key = rng.sample([*sortable, "id"], min(len(sortable) + 1, rng.randint(1, 4)))
+            key = ", ".join(name + rng.choice(["", "", " DESC"]) for name in self.sort_key)
+            yield Step(f"SELECT columnstore.configure('t', order_by => '{key}')", columnstore_only=True)
         elif kind == "vacuum":
             yield Step(rng.choice(["VACUUM t", "VACUUM (ANALYZE) t", "VACUUM FULL t"]))
         elif kind == "index":

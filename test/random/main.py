@@ -94,7 +94,7 @@ class Run:
                     return None, difference
             t, d = references(trial, "t", history.columns), references(trial, "d", history.d_columns)
             # An index changes the order in which conditions are tested, and so which rows can fail.
-            queries = Queries(rng, t, d, can_fail=not history.indexed)
+            queries = Queries(rng, t, d, can_fail=not history.indexed, sort_key=history.sort_key)
             for _ in range(min(60, 400000 // history.nrows)):
                 probe = self.probe(rng, history, queries)
                 if difference := trial.check(probe):

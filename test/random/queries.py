@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from columns import INTEGERS
-from expressions import Expressions, Node, Reference, Speller, listed, spell_literal, word
+from expressions import Constant, Expressions, Node, Reference, Speller, listed, spell_literal, word
 from functions import WORDS
 
 # Types with values that are equal but print differently.
@@ -102,8 +102,11 @@ def aliased(columns: list[Reference], alias: str) -> list[Reference]:
 class Queries:
     """Makes queries over tables t and d, given their columns with id first."""
 
-    def __init__(self, rng: Random, t: list[Reference], d: list[Reference], can_fail: bool) -> None:
+    def __init__(
+        self, rng: Random, t: list[Reference], d: list[Reference], can_fail: bool, sort_key: list[str]
+    ) -> None:
         self.rng, self.t, self.d, self.can_fail = rng, t, d, can_fail
+        self.sort_key = [column for name in sort_key for column in t if column.template == name]
 
     def query(self) -> Query:
         makers = [self.single, self.join, self.sublink, self.correlated, self.derived, self.union]
@@ -159,7 +162,19 @@ class Queries:
 
     def single(self) -> Query:
         make = Expressions(self.rng, self.t, self.can_fail and self.rng.random() < 0.5)
-        return self.select(word("t"), (self.t[0],), make)
+        query = self.select(word("t"), (self.t[0],), make)
+        if self.sort_key and self.rng.random() < 0.4:
+            return replace(query, where=(*self.key_conditions(), *query.where[:1]))
+        return query
+
+    def key_conditions(self) -> Iterator[Node]:
+        """Equality on some columns of the sort key, with the values of one row, and any test of the next."""
+        nequal, row = self.rng.randrange(len(self.sort_key)), self.rng.randrange(30)
+        for column in self.sort_key[:nequal]:
+            text = column.samples[row % len(column.samples)] if column.samples else None
+            equal = Node("bool", "({} = {})", (column, Constant(column.type, "", text=text)))
+            yield equal if self.rng.random() < 0.8 else self.safe([column]).test(0)
+        yield self.safe([self.sort_key[nequal]]).test(0)
 
     def matching(self, left: list[Reference], right: list[Reference]) -> tuple[Reference, Reference]:
         pairs = [(a, b) for a in left for b in right if a.type == b.type or {a.type, b.type} <= set(INTEGERS)]

@@ -1,0 +1,24 @@
+-- Kernels that divide and round agree with heap, to the last digit.
+\set ECHO none
+\i sql/include/kernels.sql
+
+CREATE TABLE h USING heap AS
+SELECT id, hashint4(id) % 2000 AS i, nullif(hashint4(id + 1) % 9, 0) AS j, hashint4(id) % 100000 * 0.01 AS price,
+	round(hashint8extended(id, 0) % (10 ^ (id % 13))::bigint * 0.001, id % 4) AS mixed,
+	1700000000000000 * 0.000001 + id * 0.25 AS epoch, hashint8extended(id, 1) AS big
+FROM generate_series(1, 4500) id;
+CREATE TABLE t AS TABLE h;
+
+\set quotients '''price / 25.0'', ''price / -0.5'', ''mixed / j'', ''price / nullif(mixed, 0)'', ''id / 8.0'', ''epoch / 300'', ''i / 9999.0'''
+SELECT * FROM verdicts('%s', 'price / 25.0', 'epoch / 300', 'big / 3.0', 'price / mixed');
+SELECT * FROM verdicts('floor(%1$s), ceil(%1$s), trunc(%1$s), round(%1$s), (%1$s)::bigint', :quotients, 'price', 'mixed', 'epoch');
+SELECT * FROM verdicts('round(%1$s, 2), trunc(%1$s, 1), round(%1$s, 5)', :quotients, 'price', 'mixed');
+SELECT * FROM verdicts('%s', 'i / j, i % j', 'i / 7, i % 7, id / 7, id % 7, big / 1000, big % -1000', 'id / i',
+	'(-2147483648)::int / j');
+
+SELECT q, sum(differences(format(query, q, key, 't'), format(query, q, key, 'h')))
+FROM unnest(ARRAY[:quotients, 'big / 0.000003', 'i * 0 / 3.0']) q, unnest('{id, j}'::text[]) key,
+	format('SELECT %%2$s, sum(%%1$s), avg(%%1$s), var_pop(%%1$s) FROM %%3$s GROUP BY 1') query
+GROUP BY q ORDER BY q;
+\set ECHO none
+\i sql/include/end.sql
