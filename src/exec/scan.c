@@ -330,7 +330,6 @@ static void
 begin(CsNode *node, int eflags)
 {
 	CsScan	*scan = (CsScan *) node;
-	EState	*estate = node->state.ss.ps.state;
 	Relation rel = node->state.ss.ss_currentRelation;
 	int		 natts = RelationGetDescr(rel)->natts;
 
@@ -350,10 +349,6 @@ begin(CsNode *node, int eflags)
 		scan->npushed += scan->pushed[scan->npushed].condition != NULL;
 	}
 	choose_keyed(scan, cs_options_of(rel));
-
-	/* EvalPlanQual fetches rows into the scan slot through the access method. */
-	if (estate->es_epq_active != NULL)
-		node->state.ss.ss_ScanTupleSlot = table_slot_create(rel, &estate->es_tupleTable);
 }
 
 static void
