@@ -96,6 +96,7 @@ choose_index_deletions(Relation rel, TM_IndexDeleteOp *deletion)
 	CsTable		 *table = cs_table_get(rel);
 	TransactionId latest = InvalidTransactionId;
 	SnapshotData  needed;
+	int			  ndeletable = 0;
 
 	InitNonVacuumableSnapshot(needed, GlobalVisTestFor(rel));
 	for (int i = 0; i < deletion->ndeltids; i++)
@@ -112,7 +113,13 @@ choose_index_deletions(Relation rel, TM_IndexDeleteOp *deletion)
 			cs_xact_state(ending.xid) == CS_XACT_COMMITTED &&
 			(!TransactionIdIsValid(latest) || TransactionIdFollows(ending.xid, latest)))
 			latest = ending.xid;
+		if (status->knowndeletable && deletion->bottomup)
+			deletion->deltids[ndeletable++] = deletion->deltids[i];
 	}
+
+	/* A bottom-up pass that deletes nothing has to say so. */
+	if (deletion->bottomup)
+		deletion->ndeltids = ndeletable;
 	return latest;
 }
 
