@@ -663,6 +663,18 @@ end(CsNode *node)
 	ExecEndNode(outerPlanState(node));
 }
 
+/* A group stays or goes whole, if it is sifted by one of its keys. */
+static bool
+sift(CsNode *node, int column, const CsSieve *sieve)
+{
+	CsAgg *agg = (CsAgg *) node;
+
+	return agg->nsets == 1 && column < list_length(agg->keys) &&
+		   list_member_int(agg->sets->keys, column) &&
+		   cs_node_private(node, CS_AGG_FIRSTS) == NIL &&
+		   cs_input_sift(agg->input, list_nth_node(Var, agg->keys, column)->varattno - 1, sieve);
+}
+
 static Cost
 estimate(CsNode *node)
 {
@@ -734,6 +746,7 @@ static const CsNodeMethods methods = {
 	.end = end,
 	.explain = explain,
 	.produce = produce,
+	.sift = sift,
 	.estimate = estimate,
 	.shared_nbytes = shared_nbytes,
 	.share = share,

@@ -314,20 +314,27 @@ bind_prefix(CsCondition *condition, text *pattern)
 			   &(CsBound){PointerGetDatum(cstring_to_text_with_len(prefix, length)), false});
 }
 
-static void
-bind_value(CsCondition *condition, Datum value, bool isnull)
+/* Forget the predicate, and switch to the context for the next.  Returns the caller's. */
+static MemoryContext
+unbind(CsCondition *condition)
 {
-	MemoryContext caller_context;
-
 	if (condition->context == NULL)
 		condition->context = AllocSetContextCreate(condition->compiler->context,
 												   "columnstore predicate", ALLOCSET_SMALL_SIZES);
 	MemoryContextReset(condition->context);
-	caller_context = MemoryContextSwitchTo(condition->context);
 	condition->predicate = NULL;
-	condition->filter = (CsKeyFilter){cs_condition_column(condition), condition->type};
+	condition->filter =
+		(CsKeyFilter){(AttrNumber) (condition->chunk - CS_CHUNK_OF_ATTNO(0)), condition->type};
 	condition->exact = true;
 	condition->verdict = CS_MATCH_MAYBE;
+	return MemoryContextSwitchTo(condition->context);
+}
+
+static void
+bind_value(CsCondition *condition, Datum value, bool isnull)
+{
+	MemoryContext caller_context = unbind(condition);
+
 	if (isnull)
 		condition->verdict = CS_MATCH_NONE;
 	else if (condition->shape == COMPARISON)
@@ -395,6 +402,31 @@ cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull)
 	bind_value(range, value, isnull);
 	if (isnull && list_length(condition->children) == 1)
 		range->verdict = CS_MATCH_ALL;
+}
+
+CsCondition *
+cs_condition_of_keys(CsCompiler *compiler, AttrNumber attno, CsType type)
+{
+	CsCondition *condition = create(compiler, FIXED, NULL);
+
+	condition->chunk = CS_CHUNK_OF_ATTNO(attno);
+	condition->type = type;
+	return condition;
+}
+
+void
+cs_condition_set_keys(CsCondition *condition, const int64 *keys, int nkeys, const int64 *bounds)
+{
+	MemoryContext caller_context = unbind(condition);
+
+	if (keys != NULL && nkeys == 0)
+		condition->verdict = CS_MATCH_NONE;
+	else if (keys != NULL)
+		bind_set(condition, memcpy(palloc(nkeys * sizeof(Datum)), keys, nkeys * sizeof(Datum)),
+				 nkeys, false);
+	else if (bounds != NULL)
+		bind_range(condition, &(CsBound){bounds[0], true}, &(CsBound){bounds[1], true});
+	MemoryContextSwitchTo(caller_context);
 }
 
 static CsMatch

@@ -496,6 +496,18 @@ cs_exchange_finish(CsExchange *exchange)
 	exchange->outgoing = NULL;
 }
 
+uint64
+cs_exchange_select(CsExchange *exchange, int partition)
+{
+	exchange->partition = partition;
+	exchange->end_partition = partition + 1;
+	exchange->next_chunk = InvalidDsaPointer;
+	if (exchange->rows == NULL)
+		exchange->rows = MemoryContextAlloc(exchange->context,
+											CS_VECTOR_NROWS * exchange->stride * sizeof(int64));
+	return pg_atomic_read_u64(&exchange->shared->partitions[partition].nrows);
+}
+
 bool
 cs_exchange_claim(CsExchange *exchange)
 {
@@ -518,12 +530,8 @@ cs_exchange_claim(CsExchange *exchange)
 		if (nrows == 0)
 			return false;
 	} while (!pg_atomic_compare_exchange_u32(&shared->next_partition, &first, end));
-	exchange->partition = first;
-	exchange->end_partition = end;
-	exchange->next_chunk = InvalidDsaPointer;
-	if (exchange->rows == NULL)
-		exchange->rows = MemoryContextAlloc(exchange->context,
-											CS_VECTOR_NROWS * exchange->stride * sizeof(int64));
+	cs_exchange_select(exchange, (int) first);
+	exchange->end_partition = (int) end;
 	return true;
 }
 

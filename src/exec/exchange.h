@@ -67,6 +67,9 @@ extern void cs_exchange_finish(CsExchange *exchange);
 /* Once all have finished: take some partitions that nobody else has.  False if none is left. */
 extern bool cs_exchange_claim(CsExchange *exchange);
 
+/* Or read one partition, whoever else does.  Returns the number of its rows. */
+extern uint64 cs_exchange_select(CsExchange *exchange, int partition);
+
 /* Up to CS_VECTOR_NROWS of their rows, which last until the next call; or 0. */
 extern int cs_exchange_read(CsExchange *exchange, const int64 **rows, const CsWord **words);
 

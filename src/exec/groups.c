@@ -595,18 +595,6 @@ cs_groups_merge(List *accumulators, const CsUpdate *found, const int64 *others, 
 CsVector
 cs_groups_gather(const CsGroups *groups, CsScratch *scratch, const int64 *rows, int nrows, int key)
 {
-	int64 *restrict lanes = cs_scratch_lanes(scratch, nrows);
-	const int64 *null_bits = rows + groups->nkeys;
-	Size		 stride = groups->stride;
-	int64		 any_null = 0;
-	CsMask		 nulls = {0};
-
-	for (int i = 0; i < nrows; i++)
-	{
-		lanes[i] = rows[i * stride + key];
-		any_null |= null_bits[i * stride];
-	}
-	for (int i = 0; any_null >> key & 1 && i < nrows; i++)
-		nulls.words[i / 64] |= (uint64) (null_bits[i * stride] >> key & 1) << i % 64;
-	return (CsVector){.values = (Datum *) lanes, .nulls = cs_scratch_nulls(scratch, &nulls)};
+	return cs_vector_of_words(scratch, rows + key, rows + groups->nkeys, key, groups->stride,
+							  nrows);
 }

@@ -14,6 +14,7 @@
 #include "exec/lanes.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 
 /* A batch of copied rows ends early when they take this much. */
 #define MAX_COPIED_NBYTES (1024 * 1024)
@@ -223,6 +224,38 @@ cs_input_rescan(CsInput *input)
 	}
 	if (input->child->chgParam == NULL)
 		ExecReScan(input->child);
+}
+
+/* The column of its input that a plan outputs unchanged, or -1. */
+static int
+source_column(const Plan *plan, int column)
+{
+	Expr *expr = list_nth_node(TargetEntry, plan->targetlist, column)->expr;
+
+	return IsA(expr, Var) ? ((Var *) expr)->varattno - 1 : -1;
+}
+
+bool
+cs_input_sift(CsInput *input, int column, const CsSieve *sieve)
+{
+	bool	  is_used = false;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (input->inner != NULL)
+		return source_column(input->child->plan, column) >= 0 &&
+			   cs_input_sift(input->inner, source_column(input->child->plan, column), sieve);
+	foreach(cell, cs_input_nodes(input))
+	{
+		CsNode *node = lfirst(cell);
+		int		source = source_column(node->state.ss.ps.plan, column);
+
+		/* Volatile qualifiers must see every row. */
+		if (source >= 0 && node->top == NULL &&
+			!contain_volatile_functions((Node *) node->state.ss.ps.plan->qual))
+			is_used |= node->methods->sift(node, source, sieve);
+	}
+	return is_used;
 }
 
 List *

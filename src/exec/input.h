@@ -18,6 +18,9 @@ extern CsBatch *cs_input_next(CsInput *input);
 
 extern void cs_input_rescan(CsInput *input);
 
+/* Hand a sieve for a column down to the scans that produce it.  False if none takes it. */
+extern bool cs_input_sift(CsInput *input, int column, const CsSieve *sieve);
+
 /* The nodes of ours that give their batches straight to this input. */
 extern List *cs_input_nodes(CsInput *input);
 

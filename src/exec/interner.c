@@ -270,7 +270,7 @@ find_spelling(CsInterner *interner, uint64 slot, Datum value, uint64 hash)
 
 static pg_attribute_always_inline void
 add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const CsRows *rows,
-		   int64 *codes)
+		   int64 *codes, bool adds)
 {
 	CsEquality *equality = interner->equality;
 
@@ -297,10 +297,10 @@ add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const
 			(((slots[slot] ^ hash) & ~CODE_BITS) != 0 ||
 			 !values_equal(equality, sameness, interner->values[(uint32) slots[slot] - 1], value)))
 			slot = (slot + 1) & last;
-		if (slots[slot] == 0)
+		if (adds && slots[slot] == 0)
 			slots[slot] = (hash & ~CODE_BITS) | (keep_value(interner, value, hash) + 1);
-		codes[row] = (uint32) slots[slot] - 1;
-		if ((sameness != CS_SAME_BYTES || equality->type.kind == CS_KIND_PADDED) &&
+		codes[row] = (int64) (uint32) slots[slot] - 1;
+		if (adds && (sameness != CS_SAME_BYTES || equality->type.kind == CS_KIND_PADDED) &&
 			unlikely(!are_identical(equality->type, interner->values[codes[row]], value)))
 			codes[row] |= find_spelling(interner, slot, value, hash) << 32;
 	}
@@ -321,11 +321,26 @@ cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values, c
 		grow(interner, nvalues);
 	caller_context = MemoryContextSwitchTo(scratch->context);
 	if (sameness == CS_SAME_BYTES)
-		add_values(interner, CS_SAME_BYTES, values, rows, codes);
+		add_values(interner, CS_SAME_BYTES, values, rows, codes, true);
 	else if (sameness == CS_SAME_FLOAT)
-		add_values(interner, CS_SAME_FLOAT, values, rows, codes);
+		add_values(interner, CS_SAME_FLOAT, values, rows, codes, true);
 	else
-		add_values(interner, sameness, values, rows, codes);
+		add_values(interner, sameness, values, rows, codes, true);
+	MemoryContextSwitchTo(caller_context);
+}
+
+void
+cs_interner_find(CsInterner *interner, CsScratch *scratch, const Datum *values, const CsRows *rows,
+				 int64 *codes)
+{
+	MemoryContext caller_context = MemoryContextSwitchTo(scratch->context);
+
+	if (interner->dict.nentries == 0)
+		cs_lanes_fill(codes, rows->nlanes, -1);
+	else if (interner->equality->sameness == CS_SAME_BYTES)
+		add_values(interner, CS_SAME_BYTES, values, rows, codes, false);
+	else
+		add_values(interner, interner->equality->sameness, values, rows, codes, false);
 	MemoryContextSwitchTo(caller_context);
 }
 

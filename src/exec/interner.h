@@ -74,6 +74,10 @@ extern void cs_interner_reset(CsInterner *interner);
 extern void cs_interner_add(CsInterner *interner, CsScratch *scratch, const Datum *values,
 							const CsRows *rows, int64 *codes);
 
+/* Set codes[row] to the code of the first equal value, or to -1. */
+extern void cs_interner_find(CsInterner *interner, CsScratch *scratch, const Datum *values,
+							 const CsRows *rows, int64 *codes);
+
 /* Set hashes[row] to the hash that an interner would give to values[row]. */
 extern void cs_equality_hash(CsEquality *equality, const Datum *values, const CsRows *rows,
 							 uint64 *hashes);

@@ -401,3 +401,51 @@ cs_lanes_sort(int64 *lanes, Size nlanes)
 {
 	sort_lanes(lanes, nlanes);
 }
+
+CsVector
+cs_vector_of_words(CsScratch *scratch, const int64 *words, const int64 *null_bits, int bit,
+				   Size stride, int nrows)
+{
+	int64 *restrict lanes = cs_scratch_lanes(scratch, nrows);
+	int64  any_null = 0;
+	CsMask nulls = {0};
+
+	for (int i = 0; i < nrows; i++)
+	{
+		lanes[i] = words[i * stride];
+		any_null |= null_bits[i * stride];
+	}
+	for (int i = 0; any_null >> bit & 1 && i < nrows; i++)
+		nulls.words[i / 64] |= (uint64) (null_bits[i * stride] >> bit & 1) << i % 64;
+	return (CsVector){.values = (Datum *) lanes, .nulls = cs_scratch_nulls(scratch, &nulls)};
+}
+
+static pg_attribute_always_inline void *
+gather_array(CsScratch *scratch, const char *in, Size width, const uint16 *rows, int nrows)
+{
+	char *restrict out = cs_scratch_array(scratch, nrows, width);
+
+	for (int i = 0; i < nrows; i++)
+		memcpy(out + i * width, in + rows[i] * width, width);
+	return out;
+}
+
+const CsVector *
+cs_vector_gather(CsScratch *scratch, const CsVector *vector, const uint16 *rows, int nrows)
+{
+	CsVector result = *vector;
+	CsMask	 nulls = {0};
+
+	if (vector->form == CS_FORM_DICT)
+		result.codes =
+			gather_array(scratch, (const char *) vector->codes, sizeof(uint32), rows, nrows);
+	else
+		result.values =
+			gather_array(scratch, (const char *) vector->values, sizeof(Datum), rows, nrows);
+	if (vector->dscales != NULL)
+		result.dscales = gather_array(scratch, (const char *) vector->dscales, 1, rows, nrows);
+	for (int i = 0; vector->nulls != NULL && i < nrows; i++)
+		nulls.words[i / 64] |= (uint64) cs_mask_test(vector->nulls, rows[i]) << i % 64;
+	result.nulls = cs_scratch_nulls(scratch, &nulls);
+	return cs_scratch_vector(scratch, &result);
+}

@@ -172,4 +172,12 @@ extern const int64 *cs_vector_doubles(CsScratch *scratch, const CsVector *vector
 extern int64 *cs_vector_float_order(CsScratch *scratch, const CsVector *vector, CsType type,
 									int nrows, bool merge_zeros);
 
+/* Words that lie stride apart, each null if a bit is set in the word as far on from null_bits. */
+extern CsVector cs_vector_of_words(CsScratch *scratch, const int64 *words, const int64 *null_bits,
+								   int bit, Size stride, int nrows);
+
+/* A vector whose lane i is lane rows[i] of another. */
+extern const CsVector *cs_vector_gather(CsScratch *scratch, const CsVector *vector,
+										const uint16 *rows, int nrows);
+
 #endif

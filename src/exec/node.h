@@ -12,9 +12,10 @@
 #include "access/parallel.h"
 #include "commands/explain.h"
 #include "exec/plan.h"
+#include "exec/sieve.h"
 #include "exec/topn.h"
 
-#define CS_NODE_NCOUNTERS 8
+#define CS_NODE_NCOUNTERS 10
 
 typedef struct CsNode CsNode;
 
@@ -29,6 +30,9 @@ typedef struct CsNodeMethods
 
 	/* The next batch that has been through cs_node_filter(), or NULL at the end. */
 	CsBatch *(*produce)(CsNode *node, bool backward);
+
+	/* Take on a sieve for a column of the scan tuple.  False if it is of no use. */
+	bool (*sift)(CsNode *node, int column, const CsSieve *sieve);
 
 	/* The share of the plan's cost that is left after pruning. */
 	Cost (*estimate)(CsNode *node);

@@ -16,7 +16,11 @@ typedef enum CsPlanExprs
 {
 	CS_EXPRS_QUALS,
 	CS_EXPRS_TOP_KEYS, /* these two are for cs_topn_create() */
-	CS_EXPRS_TOP_COUNTS
+	CS_EXPRS_TOP_COUNTS,
+
+	CS_JOIN_PROBE_KEYS,
+	CS_JOIN_BUILD_KEYS,
+	CS_JOIN_FILTERS /* what else a pair must pass to be a match */
 } CsPlanExprs;
 
 /* The lists in custom_private.  Each kind of node continues them. */
@@ -30,6 +34,11 @@ typedef enum CsPlanPrivate
 	 * a view, then the sort key's column numbers, negated where they descend.
 	 */
 	CS_SCAN_HALF,
+
+	CS_JOIN_OUTPUTS = CS_PRIVATE_TOP_ORDER + 1, /* one integer, of the bits below */
+	CS_JOIN_OPERATORS,
+	CS_JOIN_COLLATIONS,
+	CS_JOIN_NCOPIES, /* one integer: the processes that each have a table */
 
 	/*
 	 * An aggregation's scan tuple has its keys, then its aggregates, then its
@@ -54,7 +63,15 @@ typedef enum CsPlanPrivate
 #define CS_PLAN_REVERSED 8
 #define CS_PLAN_OTHER_ROWS 16
 
+/* What a join outputs: pairs that match, and the rows of either side by themselves. */
+#define CS_JOIN_PAIRS 1
+#define CS_JOIN_PROBE_MATCHED 2
+#define CS_JOIN_PROBE_UNMATCHED 4
+#define CS_JOIN_BUILD_MATCHED 8
+#define CS_JOIN_BUILD_UNMATCHED 16
+
 extern const CustomScanMethods cs_scan_methods;
+extern const CustomScanMethods cs_join_methods;
 extern const CustomScanMethods cs_agg_methods;
 
 /* columnstore.memory_budget, in kB */

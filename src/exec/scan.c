@@ -172,6 +172,8 @@ begin_vector(CsScan *scan)
 	scan->place.vectorno = scan->vectorno;
 	if (contender != NULL)
 		match = cs_condition_match(contender, &scan->place, CS_BY_ZONE);
+	if (cs_scan_sieves_reject(scan, CS_BY_ZONE))
+		match = CS_MATCH_NONE;
 	for (CsPushed *pushed = scan->pushed;
 		 pushed < scan->pushed + scan->npushed && match != CS_MATCH_NONE; pushed++)
 	{
@@ -223,7 +225,12 @@ next_batch(CsScan *scan, bool backward)
 		if (pgstat_should_count_relation(rel))
 			rel->pgstat_info->t_counts.t_tuples_returned += scan->batch.nrows;
 		shrink_if_sparse(scan);
-		if (!cs_node_filter(&scan->node, &scan->batch))
+		for (int i = 0; i < scan->nsieves; i++)
+		{
+			cs_scan_apply_sieve(scan, i);
+			shrink_if_sparse(scan);
+		}
+		if (cs_mask_is_empty(&scan->batch.active) || !cs_node_filter(&scan->node, &scan->batch))
 			continue;
 		shrink_if_sparse(scan);
 		return &scan->batch;
@@ -262,6 +269,7 @@ start(CsScan *scan)
 	CsBatch *batch;
 
 	cs_scan_open_view(scan, NULL);
+	cs_scan_bind_sieves(scan);
 	cs_scan_seek(scan);
 	cs_scan_count_skipped(scan);
 	pgstat_count_heap_scan(node->state.ss.ss_currentRelation);
@@ -419,6 +427,9 @@ explain(CsNode *node, List *context, ExplainState *es)
 	cs_node_explain_counters("Zones", zones, &node->counters[CS_ZONES_READ], es);
 	if (node->counters[CS_LOG_ROWS] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Log Rows", NULL, node->counters[CS_LOG_ROWS], es);
+	if (scan->nsieves > 0)
+		ExplainPropertyUInteger("Rows Removed by Join Keys", NULL, node->counters[CS_ROWS_SIFTED],
+								es);
 }
 
 static const CsNodeMethods methods = {
@@ -428,6 +439,7 @@ static const CsNodeMethods methods = {
 	.end = end,
 	.explain = explain,
 	.produce = produce,
+	.sift = cs_scan_take_sieve,
 	.estimate = cs_scan_estimate,
 	.shared_nbytes = shared_nbytes,
 	.share = share,

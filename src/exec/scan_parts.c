@@ -97,7 +97,7 @@ cs_scan_open_view(CsScan *scan, const void *shared)
 void
 cs_scan_seek(CsScan *scan)
 {
-	CsKeyFilter filters[CS_SCAN_MAX_NKEYED];
+	CsKeyFilter filters[CS_SCAN_MAX_NKEYED + CS_SCAN_MAX_NSIEVES];
 	int			nfilters = 0;
 	int			nranges;
 	bool		is_empty = scan->ntablets == 0 && cs_view_nlog_pieces(scan->view) == 0;
@@ -110,6 +110,16 @@ cs_scan_seek(CsScan *scan)
 		if (filter == NULL)
 			return;
 		filters[nfilters] = *filter;
+	}
+
+	/* The participants of a parallel scan may not all have been given the same keys. */
+	for (int i = 0; i < scan->nsieves && !scan->node.state.ss.ps.plan->parallel_aware; i++)
+	{
+		const CsKeyFilter *filter = cs_condition_key_filter(scan->sieves[i].condition);
+
+		if (filter == NULL)
+			return;
+		filters[nfilters++] = *filter;
 	}
 	nranges = cs_view_seek(scan->view, filters, nfilters,
 						   scan->node.shared == NULL && !(scan->node.flags & CS_PLAN_MAIN_RUN),
@@ -280,11 +290,12 @@ admit_tablet(CsScan *scan)
 	if (IsolationIsSerializable() &&
 		cs_view_visible_rows(scan->view, scan->part, &visible) == CS_MATCH_NONE)
 		return false;
-	if (!may_match(scan, CS_BY_BOUNDS) ||
+	if (!may_match(scan, CS_BY_BOUNDS) || cs_scan_sieves_reject(scan, CS_BY_BOUNDS) ||
 		(contender != NULL &&
 		 cs_condition_match(contender, &scan->place, CS_BY_BOUNDS) == CS_MATCH_NONE))
 		outcome = CS_TABLETS_SKIPPED_BY_BOUNDS;
-	else if (!is_narrow(scan) && !may_match(scan, CS_BY_BLOOM))
+	else if (!is_narrow(scan) &&
+			 (!may_match(scan, CS_BY_BLOOM) || cs_scan_sieves_reject(scan, CS_BY_BLOOM)))
 		outcome = CS_TABLETS_SKIPPED_BY_BLOOM;
 	else if (!cs_view_may_see(scan->view, scan->part))
 		return false;

@@ -11,6 +11,7 @@
 #include "exec/scan.h"
 
 #define CS_PART_MAX_NVECTORS 1024
+#define CS_SCAN_MAX_NSIEVES 8
 #define CS_SCAN_MAX_NKEYED (3 * CS_MAX_SORT_COLUMNS)
 
 typedef enum CsScanCounter
@@ -22,7 +23,8 @@ typedef enum CsScanCounter
 	CS_TABLETS_FROM_FOOTER,
 	CS_ZONES_READ,
 	CS_ZONES_SKIPPED,
-	CS_LOG_ROWS
+	CS_LOG_ROWS,
+	CS_ROWS_SIFTED
 } CsScanCounter;
 
 /* A qualifier that tablets can judge. */
@@ -34,6 +36,15 @@ typedef struct CsPushed
 	uint32		 nseen; /* rows lately filtered */
 	uint32		 npassed;
 } CsPushed;
+
+typedef struct CsScanSieve
+{
+	const CsSieve *source;
+	int			   column;
+	CsCondition	  *condition;	 /* for pruning */
+	double		   passed_share; /* of the rows lately sifted */
+	uint32		   nskipped;
+} CsScanSieve;
 
 typedef struct CsScanShared
 {
@@ -54,6 +65,8 @@ typedef struct CsScan
 	CsPushed	*pushed; /* the most selective first */
 	int			 nkeyed;
 	CsCondition *keyed[CS_SCAN_MAX_NKEYED]; /* those on columns of the sort key */
+	int			 nsieves;
+	CsScanSieve	 sieves[CS_SCAN_MAX_NSIEVES];
 
 	/* Ranges are taken in turns.  Parallel workers list the same ones. */
 	CsRange *ranges;
@@ -95,5 +108,15 @@ extern void cs_scan_enter(CsScan *scan, int part);
 
 /* Move to a vector of a part that may have rows to return.  False at the end. */
 extern bool cs_scan_step(CsScan *scan, bool backward);
+
+/* scan_sieve.c */
+extern bool cs_scan_take_sieve(CsNode *node, int column, const CsSieve *sieve);
+extern void cs_scan_bind_sieves(CsScan *scan);
+
+/* Can no row of the current tablet, or vector, pass them? */
+extern bool cs_scan_sieves_reject(CsScan *scan, CsEvidence evidence);
+
+/* Filter the current batch. */
+extern void cs_scan_apply_sieve(CsScan *scan, int number);
 
 #endif

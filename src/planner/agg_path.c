@@ -107,10 +107,9 @@ static Plan *
 plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 		 List *children)
 {
-	const Grouping *grouping =
-		(Grouping *) DatumGetPointer(castNode(Const, llast(path->custom_private))->constvalue);
-	CustomScan *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
-	Plan	   *child = outerPlan(plan) = linitial(children);
+	const Grouping *grouping = cs_path_details(path);
+	CustomScan	   *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
+	Plan		   *child = outerPlan(plan) = linitial(children);
 	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
 	List *keys = child_columns(grouping->keys, child);
 	List *values = NIL;
@@ -247,18 +246,6 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 	return true;
 }
 
-/* A string is hashed and copied where an integer is only compared. */
-static double
-weight_of(List *exprs)
-{
-	double	  weight = 0;
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		weight += get_typbyval(exprType(lfirst(cell))) ? 1 : 4;
-	return weight;
-}
-
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *grouping,
 			const CsBoundPlan *bound, Path *input, int flags)
@@ -267,8 +254,9 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 		rel, target, &methods, flags | (root->sort_pathkeys != NIL ? CS_PLAN_DRAINED : 0), bound);
 	double divisor = cs_parallel_divisor(input->parallel_workers);
 	double ngroups = clamp_row_est(grouping->ngroups / divisor);
-	double key_weight = weight_of(grouping->keys);
-	Cost   per_row = key_weight * CS_LOOKUP_COST + weight_of(grouping->firsts) * 2 * CS_VALUE_COST;
+	double key_weight = cs_exprs_weight(grouping->keys);
+	Cost   per_row =
+		key_weight * CS_LOOKUP_COST + cs_exprs_weight(grouping->firsts) * 2 * CS_VALUE_COST;
 	QualCost  having;
 	ListCell *cell;
 
@@ -281,15 +269,13 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 		per_row +=
 			args.per_tuple / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
 		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
-			per_row +=
-				3 * (key_weight + weight_of(get_tlist_exprs(aggref->args, false))) * CS_LOOKUP_COST;
+			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, false))) *
+					   CS_LOOKUP_COST;
 	}
 	cost_qual_eval(&having, grouping->having, root);
 
 	path->custom_paths = list_make1(input);
-	path->custom_private =
-		lappend(path->custom_private, makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
-												PointerGetDatum(grouping), false, true));
+	cs_path_set_details(path, grouping);
 	path->path.parallel_safe &= input->parallel_safe;
 	path->path.parallel_aware = input->parallel_workers > 0;
 	path->path.parallel_workers = input->parallel_workers;

@@ -4,12 +4,15 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "exec/topn.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
 #include "planner/paths.h"
+#include "utils/lsyscache.h"
 
 #define NAME_PREFIX "Columnstore"
 
@@ -90,6 +93,20 @@ cs_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *met
 	return path;
 }
 
+void
+cs_path_set_details(CustomPath *path, const void *details)
+{
+	path->custom_private =
+		lappend(path->custom_private, makeConst(INTERNALOID, -1, InvalidOid, sizeof(Datum),
+												PointerGetDatum(details), false, true));
+}
+
+const void *
+cs_path_details(const CustomPath *path)
+{
+	return DatumGetPointer(castNode(Const, llast(path->custom_private))->constvalue);
+}
+
 CsBoundPlan
 cs_path_bound(const CustomPath *path)
 {
@@ -131,8 +148,8 @@ cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, 
 	return plan;
 }
 
-static bool
-is_ours(Path *path)
+bool
+cs_path_is_ours(Path *path)
 {
 	return IsA(path, CustomPath) && strncmp(((CustomPath *) path)->methods->CustomName, NAME_PREFIX,
 											strlen(NAME_PREFIX)) == 0;
@@ -160,10 +177,12 @@ cs_path_reads_columnstore(Path *path)
 			list_make2(((JoinPath *) path)->outerjoinpath, ((JoinPath *) path)->innerjoinpath);
 	else if (IsA(path, GatherPath))
 		children = list_make1(((GatherPath *) path)->subpath);
+	else if (cs_path_is_ours(path))
+		return true;
 	foreach(cell, children)
 		if (cs_path_reads_columnstore(lfirst(cell)))
 			return true;
-	return is_ours(path);
+	return false;
 }
 
 /* The share of a path's rows that it can give as batches. */
@@ -179,7 +198,7 @@ batch_share(Path *path)
 		nbatched += batch_share(lfirst(cell)) * ((Path *) lfirst(cell))->rows;
 		nrows += ((Path *) lfirst(cell))->rows;
 	}
-	return is_ours(path) ? 1 : nrows > 0 ? nbatched / nrows : 0;
+	return cs_path_is_ours(path) ? 1 : nrows > 0 ? nbatched / nrows : 0;
 }
 
 Cost
@@ -190,7 +209,7 @@ cs_path_batch_cost(Path *path)
 	Cost	  below = 0;
 	ListCell *cell;
 
-	if (is_ours(path))
+	if (cs_path_is_ours(path))
 		return Max(own - path->rows * cpu_tuple_cost, 0);
 	if (children == NIL || batch_share(path) < 0.5)
 		return own + path->rows * cpu_operator_cost;
@@ -200,6 +219,18 @@ cs_path_batch_cost(Path *path)
 		below += cs_path_batch_cost(lfirst(cell));
 	}
 	return below + Max(own, 0) / 10;
+}
+
+/* A string is hashed and copied where an integer is only compared. */
+double
+cs_exprs_weight(List *exprs)
+{
+	double	  weight = 0;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		weight += get_typbyval(exprType(lfirst(cell))) ? 1 : 4;
+	return weight;
 }
 
 double

@@ -16,6 +16,9 @@
 #define CS_VALUE_COST (cpu_operator_cost / 20)
 #define CS_LOOKUP_COST (cpu_operator_cost / 4)
 
+/* Setting a node up. */
+#define CS_NODE_COST (100 * cpu_operator_cost)
+
 /* The ORDER BY and LIMIT that a node may apply early. */
 typedef struct CsBoundPlan
 {
@@ -53,9 +56,18 @@ extern CustomPath *cs_path_create(RelOptInfo *rel, PathTarget *target,
 
 extern CsBoundPlan cs_path_bound(const CustomPath *path);
 
+/* What the path's own file needs to make its plan. */
+extern void		   cs_path_set_details(CustomPath *path, const void *details);
+extern const void *cs_path_details(const CustomPath *path);
+
 /* The plan for such a path.  quals are in the order in which they must be tested. */
 extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
 								  List *quals);
+
+extern bool cs_path_is_ours(Path *path);
+
+/* How many integers some expressions are as much work as, to hash and keep. */
+extern double cs_exprs_weight(List *exprs);
 
 /* Does a columnstore table lie somewhere below? */
 extern bool cs_path_reads_columnstore(Path *path);
@@ -68,6 +80,8 @@ extern double cs_parallel_divisor(int nworkers);
 
 extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte,
 							  bool vectorize);
+extern void cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
+							  RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
 extern void cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 								  GroupPathExtraData *extra);
 extern void cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output);

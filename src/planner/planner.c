@@ -20,6 +20,7 @@
 static bool vectorize = true;
 
 static set_rel_pathlist_hook_type	previous_rel_hook;
+static set_join_pathlist_hook_type	previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 static ExecutorStart_hook_type		previous_start_hook;
 
@@ -29,6 +30,16 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 	if (previous_rel_hook != NULL)
 		previous_rel_hook(root, rel, rti, rte);
 	cs_add_scan_paths(root, rel, rte, vectorize);
+}
+
+static void
+add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
+			   JoinType type, JoinPathExtraData *extra)
+{
+	if (previous_join_hook != NULL)
+		previous_join_hook(root, rel, outer, inner, type, extra);
+	if (vectorize)
+		cs_add_join_paths(root, rel, outer, inner, type, extra);
 }
 
 static void
@@ -90,16 +101,19 @@ cs_planner_init(void)
 	DefineCustomBoolVariable(
 		"columnstore.vectorize", "Lets queries on columnstore tables use the batch engine.", NULL,
 		&vectorize, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_vectorize, NULL);
-	DefineCustomIntVariable("columnstore.memory_budget",
-							"Sets the memory for one aggregation, its parallel workers included.",
-							"What does not fit goes to temporary files.", &cs_memory_budget,
-							64 * 1024, 64, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN,
-							NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"columnstore.memory_budget",
+		"Sets the memory for one aggregation or join, its parallel workers included.",
+		"What does not fit goes to temporary files.", &cs_memory_budget, 64 * 1024, 64,
+		MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB | GUC_EXPLAIN, NULL, NULL, NULL);
 	RegisterCustomScanMethods(&cs_scan_methods);
+	RegisterCustomScanMethods(&cs_join_methods);
 	RegisterCustomScanMethods(&cs_agg_methods);
 
 	previous_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_rel_paths;
+	previous_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = add_join_paths;
 	previous_upper_hook = create_upper_paths_hook;
 	create_upper_paths_hook = add_upper_paths;
 	previous_start_hook = ExecutorStart_hook;

@@ -1,0 +1,43 @@
+-- Hash joins in batches.
+\getenv srcdir PG_ABS_SRCDIR
+\i :srcdir/sql/include/query.sql
+
+SET max_parallel_workers_per_gather = 0;
+CREATE TABLE d USING columnstore AS
+	SELECT nullif(i * 3, 300) AS id, i % 7 AS kind, (i % 30000)::bigint * 1000003 AS visitor, 'name ' || i AS name,
+		(ARRAY['red', 'green', 'grey', NULL])[1 + i % 4] AS tag, round(i * 0.01, 2 + i % 2) AS price, (i % 4100) / 8.0::float8 AS load
+	FROM generate_series(60000, 1, -1) i;
+CREATE TABLE query_heap.d USING heap AS TABLE d;
+CREATE TABLE small USING heap AS SELECT i::smallint AS kind, 'kind ' || i AS label FROM generate_series(2, 9) i;
+CREATE TABLE query_heap.small USING heap AS TABLE small;
+ANALYZE d, query_heap.d, small, query_heap.small;
+
+-- The build side's keys prune and filter the probe side, through other joins and aggregations.
+SELECT pg_temp.explain($$SELECT count(*), max(page) FROM t JOIN d USING (id) WHERE name IN ('name 7', 'name 20000')$$);
+SELECT pg_temp.explain($$SELECT sum(n) FROM (SELECT id, count(*) AS n FROM t GROUP BY 1) g JOIN d USING (id) WHERE name = 'name 7'$$);
+
+-- Each kind of join, on unique and repeated keys, with and without other conditions.
+SELECT kind || ' on ' || condition || ': ' || pg_temp.compare(format(
+		'SELECT count(*), count(t.id), count(d.id), sum(t.price), sum(d.price), max(name), min(page), count(DISTINCT d.tag) FROM t %s JOIN d ON %s', kind, condition))
+	FROM unnest(ARRAY['INNER', 'LEFT', 'RIGHT', 'FULL']) kind,
+		unnest(ARRAY['t.id = d.id', 't.visitor = d.visitor', 't.id = d.id AND t.kind = d.kind', 't.visitor = d.visitor AND t.load > d.load']) condition;
+SELECT test || ' on ' || condition || ': ' || pg_temp.compare(format('SELECT count(*), sum(id) FROM %s WHERE %s (SELECT FROM %s WHERE %s)', a, test, b, condition))
+	FROM (VALUES ('t', 'd'), ('d', 't')) sides (a, b), unnest(ARRAY['EXISTS', 'NOT EXISTS']) test,
+		unnest(ARRAY['t.id = d.id', 't.visitor = d.visitor', 't.visitor = d.visitor AND t.kind <> d.kind']) condition;
+
+-- Keys of other types, expressions, and values that are equal without being identical.
+SELECT pg_temp.compare($$SELECT t.id, d.price FROM t JOIN d USING (price) WHERE t.kind = 1$$);
+SELECT pg_temp.compare($$SELECT t.id, name FROM t JOIN d ON t.load = d.load AND t.tag = d.tag AND t.kind = d.kind WHERE t.id < 9000$$);
+SELECT pg_temp.compare($$SELECT t.id, d.id FROM t JOIN d ON 'name ' || t.id = name AND t.kind + 1 > d.kind$$);
+SELECT pg_temp.compare($$SELECT label, d.tag, count(*) FROM t JOIN small USING (kind) LEFT JOIN d ON d.id = t.id + 1 GROUP BY 1, 2$$);
+SELECT pg_temp.compare($$SELECT t.id, name FROM t JOIN d USING (visitor) ORDER BY d.price DESC, t.id, name LIMIT 7$$);
+
+-- One key for most rows, and a side without rows.
+SELECT pg_temp.compare($$SELECT count(*), max(page), max(name) FROM d JOIN t ON greatest(t.id, 140000) = d.id + 2$$);
+SELECT pg_temp.compare($$SELECT count(*), count(name) FROM t FULL JOIN (SELECT * FROM d WHERE name = '') d USING (id)$$);
+
+-- Rescans, which keep the table unless its rows depend on the parameter.
+SELECT pg_temp.compare($$SELECT g, (SELECT sum(d.price) FROM t JOIN d USING (id) WHERE t.kind = g AND d.kind < 2) FROM generate_series(0, 3) g$$);
+SELECT pg_temp.compare($$SELECT g, s.* FROM generate_series(0, 3) g, LATERAL (SELECT count(t.id), count(*) AS n FROM t RIGHT JOIN d ON t.id = d.id + g WHERE d.kind >= g) s$$);
+
+CALL pg_temp.clean_up();

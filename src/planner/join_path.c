@@ -1,0 +1,313 @@
+/*
+ * join_path.c
+ *		Paths for hash joins in batches.
+ *
+ * PostgreSQL asks for each way round of an inner or outer join.  A semi or anti
+ * join is turned round here, so that either side of it may be the one in memory.
+ */
+#include "postgres.h"
+
+#include "exec/compare.h"
+#include "exec/expr.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
+#include "planner/paths.h"
+#include "utils/lsyscache.h"
+
+/* A table of more rows than this is beyond the processor's cache. */
+#define CACHED_NROWS 200000
+
+/* The share of the probe side's cost that a join's keys cannot save, however few they are. */
+#define UNSIFTED_SHARE 0.4
+
+typedef struct Joining
+{
+	int			outputs;
+	RelOptInfo *probe;
+	RelOptInfo *build;
+	List	   *probe_keys;
+	List	   *build_keys;
+	List	   *operators;
+	List	   *collations;
+	List	   *filters;	 /* decide what matches */
+	List	   *quals;		 /* apply to the output */
+	List	   *key_clauses; /* RestrictInfos */
+	double		npairs;		 /* with equal keys */
+} Joining;
+
+static Plan *
+plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+		  List *children)
+{
+	const Joining *joining = cs_path_details(path);
+	CustomScan	  *plan = cs_plan_create(path, &cs_join_methods, tlist, joining->quals);
+	ListCell	  *cell;
+
+	outerPlan(plan) = linitial(children);
+	innerPlan(plan) = lsecond(children);
+	foreach(cell, list_concat_copy(outerPlan(plan)->targetlist, innerPlan(plan)->targetlist))
+		plan->custom_scan_tlist =
+			lappend(plan->custom_scan_tlist,
+					makeTargetEntry(copyObject(lfirst_node(TargetEntry, cell)->expr),
+									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	plan->custom_exprs = list_concat(
+		plan->custom_exprs, list_make3(joining->probe_keys, joining->build_keys, joining->filters));
+	plan->custom_private = list_concat(plan->custom_private,
+									   list_make4(list_make1_int(joining->outputs),
+												  joining->operators, joining->collations,
+												  list_make1_int(path->path.parallel_workers + 1)));
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods methods = {"ColumnstoreJoin", plan_join};
+
+/* Both operands must be of one type, or integers. */
+static bool
+add_key(Joining *joining, RestrictInfo *info)
+{
+	OpExpr		*clause = (OpExpr *) info->clause;
+	bool		 is_reversed;
+	Oid			 operator, left_type, right_type;
+	CsComparison comparison;
+
+	if (!info->can_join || !OidIsValid(info->hashjoinoperator) ||
+		!cs_expr_is_supported((Node *) clause) || !op_strict(clause->opno))
+		return false;
+	is_reversed = bms_is_subset(info->left_relids, joining->build->relids);
+	if (!bms_is_subset(info->left_relids,
+					   (is_reversed ? joining->build : joining->probe)->relids) ||
+		!bms_is_subset(info->right_relids, (is_reversed ? joining->probe : joining->build)->relids))
+		return false;
+	operator= is_reversed ? get_commutator(clause->opno) : clause->opno;
+	op_input_types(clause->opno, &left_type, &right_type);
+	if (!OidIsValid(operator) || get_typlen(left_type) < -1 ||
+		(left_type != right_type &&
+		 (!cs_comparison_of(operator, clause->inputcollid, &comparison) ||
+		  comparison.kind != CS_KIND_INT || comparison.mixes_times)))
+		return false;
+	joining->probe_keys = lappend(joining->probe_keys, list_nth(clause->args, is_reversed));
+	joining->build_keys = lappend(joining->build_keys, list_nth(clause->args, !is_reversed));
+	joining->operators = lappend_oid(joining->operators, operator);
+	joining->collations = lappend_oid(joining->collations, clause->inputcollid);
+	joining->key_clauses = lappend(joining->key_clauses, info);
+	return true;
+}
+
+static Cost
+cost_of(PlannerInfo *root, void *clauses)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, clauses, root);
+	return cost.per_tuple;
+}
+
+/* As PostgreSQL orders clauses: the cheapest first, and otherwise as they were written. */
+static List *
+insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
+{
+	int place = list_length(clauses);
+
+	while (place > 0 && cost_of(root, list_nth(clauses, place - 1)) > cost_of(root, clause))
+		place--;
+	return list_insert_nth(clauses, place, clause);
+}
+
+/* NULL if the batch engine cannot do it. */
+static Joining *
+describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *build, int outputs,
+		 JoinPathExtraData *extra)
+{
+	Joining		   *joining = palloc(sizeof(Joining));
+	bool			is_outer = outputs & (CS_JOIN_PROBE_UNMATCHED | CS_JOIN_BUILD_UNMATCHED);
+	SpecialJoinInfo inner = {.type = T_SpecialJoinInfo,
+							 .jointype = JOIN_INNER,
+							 .min_lefthand = probe->relids,
+							 .min_righthand = build->relids,
+							 .syn_lefthand = probe->relids,
+							 .syn_righthand = build->relids};
+	ListCell	   *cell;
+
+	*joining = (Joining){outputs, probe, build};
+	foreach(cell, extra->restrictlist)
+	{
+		RestrictInfo *info = lfirst(cell);
+		bool		  applies_after = is_outer && RINFO_IS_PUSHED_DOWN(info, rel->relids);
+
+		if (!applies_after && add_key(joining, info))
+			continue;
+		if (applies_after || outputs == CS_JOIN_PAIRS)
+			joining->quals = insert_by_cost(root, joining->quals, info->clause);
+		else
+			joining->filters = insert_by_cost(root, joining->filters, info->clause);
+	}
+	if (joining->probe_keys == NIL || !cs_expr_is_supported((Node *) joining->filters))
+		return NULL;
+	foreach(cell, list_concat_copy(probe->reltarget->exprs, build->reltarget->exprs))
+		if (get_typlen(exprType(lfirst(cell))) < -1 ||
+			!(IsA(lfirst(cell), Var) || IsA(lfirst(cell), PlaceHolderVar)))
+			return NULL;
+	joining->npairs = probe->rows * build->rows *
+					  clauselist_selectivity(root, joining->key_clauses, 0, JOIN_INNER, &inner);
+	return joining;
+}
+
+/* What one participant pays for the join itself, given its share of the probe side. */
+static Cost
+own_cost(PlannerInfo *root, const Joining *joining, double share, bool is_shared)
+{
+	double nbuild = joining->build->rows;
+	double nprobe = joining->probe->rows * share;
+	double build_weight = cs_exprs_weight(joining->build->reltarget->exprs);
+	double key_weight = cs_exprs_weight(joining->build_keys);
+	double npairs = joining->npairs * share;
+	double miss_penalty = nbuild > CACHED_NROWS ? 1.5 : 1;
+	double nbytes = nbuild * (joining->build->reltarget->width * 0.7 + 4);
+	Cost   cost = nbuild * (build_weight + key_weight) * CS_LOOKUP_COST * miss_penalty +
+				nprobe * key_weight * CS_LOOKUP_COST / 2 * miss_penalty;
+
+	if ((joining->outputs & CS_JOIN_PAIRS) || joining->filters != NIL)
+		cost += npairs * (list_length(joining->build->reltarget->exprs) * CS_VALUE_COST * 2 *
+							  miss_penalty +
+						  (cost_of(root, joining->filters) + cost_of(root, joining->quals)) / 20) +
+				(npairs > 1.5 * nprobe ? (npairs + nbuild) * 2 * CS_LOOKUP_COST : 0);
+	if (nbytes > cs_memory_budget * 1024.0 * share)
+		cost += (nbuild * (is_shared ? share : 1) * (build_weight + 2) +
+				 nprobe * (cs_exprs_weight(joining->probe->reltarget->exprs) + 2)) *
+				3 * CS_LOOKUP_COST;
+	else if (is_shared)
+		cost += nbuild * (build_weight + 1) * 2 * CS_LOOKUP_COST;
+	return cost;
+}
+
+static Path *
+create_path(PlannerInfo *root, RelOptInfo *rel, Joining *joining, Path *probe, Path *build)
+{
+	bool		is_top = bms_equal(rel->relids, root->all_baserels);
+	CsBoundPlan bound = is_top ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
+	CustomPath *path = cs_path_create(rel, rel->reltarget, &methods, CS_PLAN_DRAINED, &bound);
+	double		share = 1 / cs_parallel_divisor(probe->parallel_workers);
+	double		matched_share = Min(joining->npairs / Max(joining->probe->rows, 1), 1);
+	Cost		probe_cost = cs_path_batch_cost(probe);
+
+	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_is_ours(probe) &&
+		probe_cost < disable_cost)
+		probe_cost *= UNSIFTED_SHARE + (1 - UNSIFTED_SHARE) * matched_share;
+	cs_path_set_details(path, joining);
+	path->custom_paths = list_make2(probe, build);
+	path->path.parallel_safe &= probe->parallel_safe && build->parallel_safe;
+	path->path.parallel_aware = build->parallel_workers > 0;
+	path->path.parallel_workers = probe->parallel_workers;
+	path->path.rows = cs_plan_bounded_rows(root, &bound, rel->rows * share);
+	path->path.total_cost = CS_NODE_COST + cs_path_batch_cost(build) + probe_cost +
+							own_cost(root, joining, share, path->path.parallel_aware) +
+							rel->reltarget->cost.startup +
+							path->path.rows * (cpu_tuple_cost + rel->reltarget->cost.per_tuple);
+	path->path.startup_cost =
+		Min(cs_path_batch_cost(build) + probe->startup_cost + joining->build->rows * CS_LOOKUP_COST,
+			path->path.total_cost);
+	return &path->path;
+}
+
+static Path *
+cheapest(List *paths, bool is_partial, bool must_be_safe)
+{
+	Path	 *best = NULL;
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info == NULL && (path->parallel_workers > 0) == is_partial &&
+			(path->parallel_safe || !must_be_safe) &&
+			(best == NULL || cs_path_batch_cost(path) < cs_path_batch_cost(best)))
+			best = path;
+	}
+	return best;
+}
+
+static void
+add_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *build, int outputs,
+		  JoinPathExtraData *extra)
+{
+	Path *probe_path = cheapest(probe->pathlist, false, false);
+	Path *build_path = cheapest(build->pathlist, false, false);
+	Path *safe_probe = cheapest(probe->pathlist, false, true);
+	Path *safe_build = cheapest(build->pathlist, false, true);
+	Path *partial_probe =
+		rel->consider_parallel ? cheapest(probe->partial_pathlist, true, true) : NULL;
+	Path	*partial_build = cheapest(build->partial_pathlist, true, true);
+	Joining *joining = probe_path != NULL && build_path != NULL ?
+						   describe(root, rel, probe, build, outputs, extra) :
+						   NULL;
+
+	if (joining == NULL)
+		return;
+	add_path(rel, create_path(root, rel, joining, probe_path, build_path));
+	if (safe_probe != NULL && safe_build != NULL &&
+		(safe_probe != probe_path || safe_build != build_path))
+		add_path(rel, create_path(root, rel, joining, safe_probe, safe_build));
+
+	/* Participants that read the whole build side each would not agree on which rows have matched. */
+	if (partial_probe != NULL && safe_build != NULL &&
+		!(outputs & (CS_JOIN_BUILD_MATCHED | CS_JOIN_BUILD_UNMATCHED)))
+		add_partial_path(rel, create_path(root, rel, joining, partial_probe, safe_build));
+	if (partial_probe != NULL && partial_build != NULL && enable_parallel_hash)
+		add_partial_path(rel, create_path(root, rel, joining, partial_probe, partial_build));
+}
+
+static bool
+reads_columnstore(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+		if (cs_path_reads_columnstore(lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* A join computes rows ahead of need.  Under a LIMIT, that must not raise errors that heap would not. */
+static bool
+may_work_ahead(PlannerInfo *root, RelOptInfo *rel, List *clauses)
+{
+	if (root->tuple_fraction <= 0 || root->parse->hasAggs || root->parse->groupClause != NIL ||
+		root->sort_pathkeys != NIL)
+		return true;
+	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
+	{
+		if (root->simple_rel_array[relid]->rtekind != RTE_RELATION)
+			return false;
+		clauses = list_concat_copy(clauses, root->simple_rel_array[relid]->baserestrictinfo);
+		clauses = list_concat(clauses, root->simple_rel_array[relid]->joininfo);
+	}
+	return !contain_leaked_vars((Node *) clauses) && !contain_volatile_functions((Node *) clauses);
+}
+
+void
+cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo *inner,
+				  JoinType type, JoinPathExtraData *extra)
+{
+	static const int outputs[JOIN_UNIQUE_INNER + 1] = {
+		[JOIN_INNER] = CS_JOIN_PAIRS,
+		[JOIN_LEFT] = CS_JOIN_PAIRS | CS_JOIN_PROBE_UNMATCHED,
+		[JOIN_RIGHT] = CS_JOIN_PAIRS | CS_JOIN_BUILD_UNMATCHED,
+		[JOIN_FULL] = CS_JOIN_PAIRS | CS_JOIN_PROBE_UNMATCHED | CS_JOIN_BUILD_UNMATCHED,
+		[JOIN_SEMI] = CS_JOIN_PROBE_MATCHED,
+		[JOIN_ANTI] = CS_JOIN_PROBE_UNMATCHED};
+
+	if (outputs[type] == 0 || !enable_hashjoin || root->rowMarks != NIL ||
+		rel->lateral_relids != NULL || bms_is_member(root->parse->resultRelation, rel->relids) ||
+		!(reads_columnstore(outer) || reads_columnstore(inner)) ||
+		!may_work_ahead(root, rel, extra->restrictlist))
+		return;
+	add_paths(root, rel, outer, inner, outputs[type], extra);
+	if (type == JOIN_SEMI || type == JOIN_ANTI)
+		add_paths(root, rel, inner, outer,
+				  type == JOIN_SEMI ? CS_JOIN_BUILD_MATCHED : CS_JOIN_BUILD_UNMATCHED, extra);
+}
