@@ -366,3 +366,36 @@ cs_fsst_decompressed_nbytes(const CsSymbols *symbols, const char *codes, Size nc
 	}
 	return nbytes;
 }
+
+void
+cs_fsst_decompress_many(const CsSymbols *restrict symbols, const char *restrict codes, int ncodes,
+						char *restrict out, uint16 *restrict places)
+{
+	const uint8 *in = (const uint8 *) codes;
+	Size		 place = 0;
+
+	for (Size i = 0; i <= ncodes;)
+	{
+		uint64 escapes = cs_fsst_escapes(cs_load_uint64(in + i));
+
+#pragma GCC unroll 8
+		for (Size j = i; j < i + 8; j++)
+		{
+			places[j] = place;
+			memcpy(out + place, &symbols->bytes[in[j]], sizeof(uint64));
+			place += symbols->lengths[in[j]];
+		}
+		if (likely(escapes == 0))
+		{
+			i += 8;
+			continue;
+		}
+
+		/* Go back to the first escape. */
+		i += __builtin_ctzll(escapes) / 8;
+		place = places[i];
+		out[place++] = codes[i + 1];
+		places[i + 1] = place;
+		i += 2;
+	}
+}

@@ -39,12 +39,20 @@ extern void cs_fsst_compress(const CsFsstEncoder *encoder, const CsSlice *string
 extern bool cs_fsst_symbols_are_valid(const CsSymbols *symbols);
 extern Size cs_fsst_decompressed_nbytes(const CsSymbols *symbols, const char *codes, Size ncodes);
 
+/* Zero if eight codes have no escape; or else the lowest bit is the top one of the first. */
+static pg_attribute_always_inline uint64
+cs_fsst_escapes(uint64 codes)
+{
+	const uint64 ones = UINT64CONST(0x0101010101010101);
+
+	return (~codes - ones) & codes & ones << 7;
+}
+
 /* Reads eight bytes past the codes at most, and writes eight past the result.  Returns its end. */
 static pg_attribute_always_inline char *
 cs_fsst_decompress(const CsSymbols *symbols, const char *codes, Size ncodes, char *out)
 {
-	const uint64 ones = UINT64CONST(0x0101010101010101);
-	const char	*end = codes + ncodes;
+	const char *end = codes + ncodes;
 
 	/*
 	 * Eight codes are decoded at a time, without a branch for each.  From the first
@@ -54,7 +62,7 @@ cs_fsst_decompress(const CsSymbols *symbols, const char *codes, Size ncodes, cha
 	{
 		uint64 word =
 			cs_load_uint64(codes) | (end - codes >= 8 ? 0 : PG_UINT64_MAX << 8 * (end - codes));
-		uint64 escapes = (~word - ones) & word & ones << 7;
+		uint64 escapes = cs_fsst_escapes(word);
 		Size   count = escapes != 0 ? __builtin_ctzll(escapes) / 8 : 8;
 
 		word |= -(escapes & -escapes);
@@ -75,5 +83,15 @@ cs_fsst_decompress(const CsSymbols *symbols, const char *codes, Size ncodes, cha
 	}
 	return out;
 }
+
+/* The most codes that cs_fsst_decompress_many() takes. */
+#define CS_FSST_MAX_NCODES 2048
+
+/*
+ * Decompress neighbouring strings in one go, and set places[i] to where code i
+ * went and places[ncodes] to the end.  Reads and writes up to eight codes too many.
+ */
+extern void cs_fsst_decompress_many(const CsSymbols *symbols, const char *codes, int ncodes,
+									char *out, uint16 *places);
 
 #endif

@@ -22,6 +22,13 @@
 /* Longer strings are measured before they are decompressed, rather than given room for the worst. */
 #define MAX_UNMEASURED_NCODES 1024
 
+/* Strings this close are decompressed together with those between them. */
+#define MAX_STRIDE 3
+#define MAX_NNEIGHBOURS 256
+
+/* Copying this much takes less time than guessing a string's length wrong. */
+#define COPY_NBYTES 128
+
 /* No zstd frame expands more, so a damaged size cannot ask for much memory. */
 #define MIN_STORED_FRAME_NBYTES 8
 
@@ -198,6 +205,68 @@ build_datum(CsStrReader *reader, int64 start, int64 end, CsArena *arena)
 }
 
 static inline bool
+are_neighbours(const uint32 *indexes)
+{
+	return indexes[1] - indexes[0] - 1 < MAX_STRIDE;
+}
+
+static inline int64
+offset_of(CsStrReader *reader, uint32 index)
+{
+	return reader->is_resident ? ((const int64 *) reader->resident_offsets)[index] :
+								 cs_ints_get(&reader->offsets, index);
+}
+
+/*
+ * Build the Datums of as many FSST strings as follow closely on the first, and
+ * count them.  Decoding them as one spares a mispredicted branch for each.
+ */
+static int
+build_neighbours(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
+				 Datum *values)
+{
+	char   bytes[(CS_FSST_MAX_NCODES + 8) * CS_FSST_MAX_SYMBOL_NBYTES + COPY_NBYTES];
+	uint16 places[CS_FSST_MAX_NCODES + 16];
+	uint16 starts[MAX_NNEIGHBOURS];
+	uint16 ends[MAX_NNEIGHBOURS];
+	int64  origin = offset_of(reader, indexes[0]);
+	uint64 ncodes = 0;
+	char  *next;
+	int	   n = 0;
+
+	for (; n < Min(count, MAX_NNEIGHBOURS) && (n == 0 || are_neighbours(indexes + n - 1)); n++)
+	{
+		uint64 start = offset_of(reader, indexes[n]) - origin;
+		uint64 end = offset_of(reader, indexes[n] + 1) - origin;
+
+		if (end > CS_FSST_MAX_NCODES || start > end || start < ncodes)
+			break;
+		starts[n] = start;
+		ends[n] = ncodes = end;
+	}
+	if (n == 0)
+		return 0;
+	cs_fsst_decompress_many(reader->symbols, stored_bytes(reader, origin, ncodes), ncodes, bytes,
+							places);
+	next = cs_arena_alloc(arena, places[ncodes] + n * (VARHDRSZ + MAXIMUM_ALIGNOF) + COPY_NBYTES);
+	for (int i = 0; i < n; i++)
+	{
+		const char *string = bytes + places[starts[i]];
+		Size		nbytes = places[ends[i]] - places[starts[i]];
+
+		values[i] = PointerGetDatum(next);
+		SET_VARSIZE(next, VARHDRSZ + nbytes);
+		if (likely(nbytes <= COPY_NBYTES))
+			memcpy(next + VARHDRSZ, string, COPY_NBYTES);
+		else
+			memcpy(next + VARHDRSZ, string, nbytes);
+		next += MAXALIGN(VARHDRSZ + nbytes);
+	}
+	arena->next = next;
+	return n;
+}
+
+static inline bool
 has_jumped_enough(const CsStrReader *reader)
 {
 	uint64 spent_nbytes = (uint64) reader->bytes.njumps * JUMP_NBYTES + reader->jumped_nbytes;
@@ -210,8 +279,6 @@ void
 cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
 				 Datum *values)
 {
-	int i = 0;
-
 	if (reader->symbols == NULL && reader->parts[CS_ROLE_SYMBOLS].part != NULL)
 	{
 		const CsSymbols *symbols =
@@ -220,25 +287,27 @@ cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena 
 		check(reader, cs_fsst_symbols_are_valid(symbols));
 		reader->symbols = symbols;
 	}
-	for (; i < count && !reader->is_resident; i++)
+	for (int i = 0; i < count;)
 	{
-		int64 start = cs_ints_get(&reader->offsets, indexes[i]);
+		int nbuilt = 0;
 
 		Assert(indexes[i] < reader->count);
-		values[i] =
-			build_datum(reader, start, cs_ints_get(&reader->offsets, indexes[i] + 1), arena);
-		if (unlikely(has_jumped_enough(reader)))
-			make_resident(reader);
-	}
-	for (; i < count; i++)
-	{
-		const int64 *offsets = (const int64 *) reader->resident_offsets;
-
-		if (i + 16 < count)
+		if (reader->symbols != NULL && reader->type.kind != CS_KIND_FIXED && i + 2 < count &&
+			are_neighbours(indexes + i) && are_neighbours(indexes + i + 1))
+			nbuilt = build_neighbours(reader, indexes + i, count - i, arena, values + i);
+		if (nbuilt == 0)
 		{
-			__builtin_prefetch(&offsets[indexes[i + 16]]);
-			__builtin_prefetch(reader->resident_bytes + offsets[indexes[i + 8]]);
+			int64 start = offset_of(reader, indexes[i]);
+
+			if (reader->is_resident && i + 16 < count)
+			{
+				__builtin_prefetch(reader->resident_offsets + indexes[i + 16] * sizeof(int64));
+				__builtin_prefetch(reader->resident_bytes + offset_of(reader, indexes[i + 8]));
+			}
+			values[i] = build_datum(reader, start, offset_of(reader, indexes[i] + 1), arena);
 		}
-		values[i] = build_datum(reader, offsets[indexes[i]], offsets[indexes[i] + 1], arena);
+		i += Max(nbuilt, 1);
+		if (!reader->is_resident && unlikely(has_jumped_enough(reader)))
+			make_resident(reader);
 	}
 }

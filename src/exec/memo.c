@@ -13,7 +13,9 @@
 #include "exec/interner.h"
 #include "exec/lanes.h"
 #include "exec/memo.h"
+#include "exec/sweep.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "storage/type.h"
 
 #define MAX_RESULTS_NBYTES (2 * 1024 * 1024)
@@ -31,6 +33,8 @@ typedef struct Memo
 	CsBatch			batch;
 	const CsVector *column;
 	CsCache			cache;
+	CsSweep			sweep;
+	bool			may_sweep; /* can the body refuse whatever might fail? */
 
 	/* Results are lanes, decimals of one scale, or else codes of an interner. */
 	CsForm	   form;
@@ -52,6 +56,13 @@ evaluate_body(Memo *memo, const CsVector *input, const CsMask *rows, int nrows)
 	cs_batch_begin(&memo->batch, nrows);
 	memo->column = input;
 	return cs_expr_evaluate(memo->body, &memo->batch, rows);
+}
+
+static void
+forget_answers(Memo *memo)
+{
+	cs_cache_clear(&memo->cache);
+	cs_sweep_abandon(&memo->sweep);
 }
 
 /* Turn results into the memo's form.  False if that form had to change. */
@@ -76,6 +87,7 @@ encode_results(Memo *memo, const CsVector *vector, const CsRows *rows, int64 *an
 			lanes.dscales != NULL || (memo->scale >= 0 && lanes.scale != memo->scale))
 		{
 			memo->form = CS_FORM_DICT;
+			forget_answers(memo);
 			return false;
 		}
 		memo->scale = lanes.scale;
@@ -106,37 +118,28 @@ resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers
 	return !scratch->refused && encode_results(memo, vector, rows, answers);
 }
 
-static CsRows
-first_row_of(CsScratch *scratch, const CsMask *rows, int nrows)
-{
-	CsMask *one = cs_arena_alloc(&scratch->arena, sizeof(CsMask));
-	int		word = 0;
-
-	while (rows->words[word] == 0)
-		word++;
-	cs_mask_clear(one);
-	one->words[word] = rows->words[word] & -rows->words[word];
-	return cs_rows_of(scratch, one, nrows);
-}
-
 /* The body need not be strict, so one null row is evaluated on behalf of all. */
 static bool
 answer_nulls(Memo *memo, const CsVector *input, const CsMask *null_rows, int nrows, int64 *answers,
 			 CsMask *nulls)
 {
-	CsRows			rows = first_row_of(memo->batch.scratch, null_rows, nrows);
-	const CsVector *vector = evaluate_body(memo, input, rows.mask, nrows);
+	CsMask			one = {0};
+	CsRows			rows;
+	const CsVector *vector;
+	int				word = 0;
 
+	while (null_rows->words[word] == 0)
+		word++;
+	one.words[word] = null_rows->words[word] & -null_rows->words[word];
+	rows = cs_rows_of(memo->batch.scratch, &one, nrows);
+	vector = evaluate_body(memo, input, &one, nrows);
 	if (vector->nulls != NULL && cs_mask_test(vector->nulls, rows.list[0]))
 	{
 		cs_mask_or(nulls, null_rows);
 		return true;
 	}
 	if (!encode_results(memo, vector, &rows, answers))
-	{
-		cs_cache_clear(&memo->cache);
 		return false;
-	}
 	cs_mask_foreach(row, null_rows)
 		answers[row] = answers[rows.list[0]];
 	return true;
@@ -168,22 +171,14 @@ choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *
 	return memo->slow;
 }
 
-/* Sorted data often has one key for a whole vector. */
 static bool
 look_up(Memo *memo, const CsVector *keys, const CsRows *present, int64 *answers, CsMask *nulls)
 {
 	CsScratch *scratch = memo->batch.scratch;
-	CsRows	   first;
 
-	if (!keys->has_bounds || keys->min != keys->max || present->count == 0)
-		return cs_cache_lookup(&memo->cache, scratch, keys, present, answers, nulls);
-	first = first_row_of(scratch, present->mask, present->nlanes);
-	if (!cs_cache_lookup(&memo->cache, scratch, keys, &first, answers, nulls))
-		return false;
-	cs_lanes_fill(answers, present->nlanes, answers[first.list[0]]);
-	if (!cs_mask_is_empty(nulls))
-		*nulls = *present->mask;
-	return true;
+	return (keys->form == CS_FORM_DICT && memo->may_sweep &&
+			cs_sweep_lookup(&memo->sweep, scratch, keys, present, answers, nulls)) ||
+		   cs_cache_lookup(&memo->cache, scratch, keys, present, answers, nulls);
 }
 
 static void
@@ -205,7 +200,7 @@ forget(Memo *memo)
 	memo->scale = -1;
 	memo->min = PG_INT64_MAX;
 	memo->max = PG_INT64_MIN;
-	cs_cache_clear(&memo->cache);
+	forget_answers(memo);
 	cs_interner_reset(&memo->results);
 }
 
@@ -275,6 +270,8 @@ create(CsCompiler *compiler, CsExpr *input, int ncolumns)
 	memo->input = input;
 	cs_batch_init(&memo->batch, ncolumns, NULL, load_input, memo);
 	cs_cache_init(&memo->cache, resolve, memo);
+	cs_sweep_init(&memo->sweep, resolve, memo);
+	memo->may_sweep = true;
 	return memo;
 }
 
@@ -348,6 +345,27 @@ uses_other_vars(Node *node, Uses *uses)
 		   ((Var *) node)->varattno != uses->var->varattno;
 }
 
+/* Is it a condition of a simple CASE? */
+static bool
+compares_operand(Node *node)
+{
+	return IsA(node, OpExpr) &&
+		   IsA(strip_implicit_coercions(linitial(((OpExpr *) node)->args)), CaseTestExpr);
+}
+
+/* A part without Vars is computed even when cautious, and might fail in a branch that no row takes. */
+static bool
+has_computed_constant(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, Const) || IsA(strip_implicit_coercions(node), CaseTestExpr) ||
+		(IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN))
+		return false;
+	if (!IsA(node, List) && !IsA(node, CaseWhen) && !contain_var_clause(node) &&
+		!compares_operand(node))
+		return true;
+	return expression_tree_walker(node, has_computed_constant, context);
+}
+
 CsExpr *
 cs_memo_compile(CsCompiler *compiler, Expr *expr)
 {
@@ -358,6 +376,7 @@ cs_memo_compile(CsCompiler *compiler, Expr *expr)
 		!has_dictionaries(cs_type_of(uses.var->vartype)))
 		return NULL;
 	memo = create(compiler, cs_expr_compile(compiler, (Expr *) uses.var), uses.var->varattno);
+	memo->may_sweep = !has_computed_constant((Node *) expr, NULL);
 	compiler->within_memo = true;
 	memo->body = cs_expr_compile(compiler, expr);
 	compiler->within_memo = false;
