@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/xlog.h"
 #include "am/am.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_authid.h"
@@ -23,7 +24,8 @@ cs_target_open(Oid relid, LOCKMODE mode)
 {
 	Relation rel = try_relation_open(relid, mode);
 
-	if (rel == NULL || (cs_am_is_columnstore(rel) && !RELATION_IS_OTHER_TEMP(rel)))
+	if (rel == NULL || (cs_am_is_columnstore(rel) && !RELATION_IS_OTHER_TEMP(rel) &&
+						(RelationIsPermanent(rel) || !RecoveryInProgress())))
 		return rel;
 	relation_close(rel, mode);
 	return NULL;

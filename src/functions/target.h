@@ -9,7 +9,10 @@
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
 
-/* NULL if the table is gone, is another session's temporary one, or is not a columnstore table. */
+/*
+ * NULL if the table is gone or is not a columnstore table, and if its rows are out
+ * of reach: in another session's temporary table, or an unlogged one on a standby.
+ */
 extern Relation cs_target_open(Oid relid, LOCKMODE mode);
 
 /* Open any table of the caller's own, locked against other changes of its options. */

@@ -1,7 +1,7 @@
 # After kill -9, committed rows are all there, others are not, and the table is sound.
 use v5.36;
 use Columnstore::Session;
-use Columnstore::Test qw(start_node sql wait_until create_twins on_twins sample_rows matches_heap crash);
+use Columnstore::Test qw(start_node sql try_sql wait_until create_twins on_twins sample_rows matches_heap crash);
 use Test::More;
 
 my $node = start_node('main', streaming => 1, conf => [ 'columnstore.tablet_rows = 5000', 'max_prepared_transactions = 1' ]);
@@ -45,10 +45,14 @@ is(sql($node, 'SET enable_seqscan = off; SET columnstore.vectorize = off; SELECT
 	$nrows, 'lost rows can be loaded again under a unique index');
 
 my $rows = next_rows(11000);
-sql($node, "BEGIN; INSERT INTO events $rows; DELETE FROM events WHERE id % 9 = 0; PREPARE TRANSACTION 'load'");
+sql($node, "BEGIN; INSERT INTO events $rows; DELETE FROM events WHERE id % 9 = 0;
+	SELECT FROM events WHERE id = 1 FOR SHARE; PREPARE TRANSACTION 'load'");
 crash($node);
 $node->start;
 matches_heap($node, 'events', 'crash with a prepared transaction');
+sql($node, "CALL columnstore.compact('events'); VACUUM events");
+like((try_sql($node, "SET lock_timeout = 20; $_"))[1], qr/55P03/, "it still blocks $_")
+  for 'DELETE FROM events WHERE id = 1', 'DELETE FROM events WHERE id = 9', "INSERT INTO events (id) VALUES ($nrows)";
 sql($node, "COMMIT PREPARED 'load'; INSERT INTO events_heap $rows; DELETE FROM events_heap WHERE id % 9 = 0");
 matches_heap($node, 'events', 'prepared transaction committed');
 

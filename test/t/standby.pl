@@ -2,7 +2,7 @@
 use v5.36;
 use Columnstore::Session;
 use Columnstore::Test
-  qw(start_node start_standby sql wait_until create_twins on_twins sample_rows fingerprint matches_heap crash);
+  qw(start_node start_standby sql try_sql wait_until create_twins on_twins sample_rows fingerprint matches_heap crash);
 use Test::More;
 
 my $primary = start_node('primary', streaming => 1, initdb => ['--data-checksums'],
@@ -44,6 +44,13 @@ for (@changes)
 }
 like($reader->run('EXPLAIN ' . $report =~ s/TWIN/events/r), qr/Custom Scan \(Columnstore/, 'the standby runs vectorized plans');
 $reader->finish;
+
+sql($primary, 'CREATE UNLOGGED TABLE scratch USING columnstore AS ' . sample_rows(1, 100));
+catch_up();
+is(sql($standby, 'SELECT table_name FROM columnstore.tables WHERE live_rows > 0'), 'events', 'the views pass over unlogged tables');
+like((try_sql($standby, $_))[1], qr/ERROR:  (?:0A000|25006): .* during recovery/, "refused: $_")
+  for 'TABLE scratch', 'CALL columnstore.compact()';
+sql($primary, 'DROP TABLE scratch');
 
 # Read through a cursor and a snapshot from before the primary replaces every row and reuses its pages.
 my $generation = 0;
