@@ -354,7 +354,13 @@ begin(CsNode *node, int eflags)
 	{
 		scan->pushed[scan->npushed] =
 			(CsPushed){qual, cs_condition_compile(&node->compiler, qual->source)};
-		scan->npushed += scan->pushed[scan->npushed].condition != NULL;
+		if (scan->pushed[scan->npushed].condition == NULL)
+			continue;
+		scan->npushed++;
+
+		/* Tablets have their own kernels for a list. */
+		if (IsA(qual->source, ScalarArrayOpExpr))
+			node->compiler.fallbacks = list_delete_ptr(node->compiler.fallbacks, qual->source);
 	}
 	choose_keyed(scan, cs_options_of(rel));
 }

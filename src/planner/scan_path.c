@@ -73,6 +73,18 @@ is_drained(PlannerInfo *root)
 	return query->commandType != CMD_SELECT || root->sort_pathkeys != NIL || query->hasAggs;
 }
 
+/* Is all that the query does with the table's rows too little to need workers? */
+static bool
+leaves_little_work(PlannerInfo *root, RelOptInfo *rel)
+{
+	QualCost targets;
+
+	if (root->query_level > 1 || !rel->consider_parallel)
+		return false;
+	cost_qual_eval(&targets, root->processed_tlist, root);
+	return rel->rows * (targets.per_tuple + 2 * cpu_tuple_cost) < parallel_setup_cost;
+}
+
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options,
 			Relids outer, int nworkers)
@@ -93,7 +105,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 	List	   *clauses = rel->baserestrictinfo;
 	Selectivity share;
 
-	if (bound.keys != NIL && rel->reloptkind == RELOPT_BASEREL)
+	if (rel->reloptkind == RELOPT_BASEREL &&
+		(bound.keys != NIL || (alone && leaves_little_work(root, rel))))
 		flags |= CS_PLAN_OWNS_WORKERS;
 	path = cs_path_create(rel, rel->reltarget, &methods, flags, &bound);
 	path->flags |= nworkers == 0 && bound.keys == NIL ? CUSTOMPATH_SUPPORT_BACKWARD_SCAN : 0;
