@@ -17,7 +17,7 @@ LANGUAGE sql AS $$
 $$;
 
 -- Three tablets, some deleted rows and some rows in the log.
-CREATE TABLE t USING columnstore AS SELECT * FROM pg_temp.rows_of(1, 50000);
+CREATE TABLE t USING columnstore WITH (autovacuum_enabled = off) AS SELECT * FROM pg_temp.rows_of(1, 50000);
 INSERT INTO t SELECT * FROM pg_temp.rows_of(50001, 100000);
 INSERT INTO t SELECT * FROM pg_temp.rows_of(100001, 150000);
 INSERT INTO t SELECT * FROM pg_temp.rows_of(150001, 150020);

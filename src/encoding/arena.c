@@ -64,6 +64,14 @@ take_spare(CsArena *arena, Size nbytes)
 }
 
 void
+cs_arena_free(CsArena *arena)
+{
+	cs_arena_reset(arena);
+	for (CsArenaBlock *block; (block = take_spare(arena, 0)) != NULL;)
+		cs_block_free(block);
+}
+
+void
 cs_arena_grow(CsArena *arena, Size nbytes)
 {
 	CsArenaBlock *block = take_spare(arena, nbytes);

@@ -27,6 +27,9 @@ extern void cs_arena_init(CsArena *arena, MemoryContext context);
 /* Forget all allocations.  Oversized blocks are freed, the rest are kept. */
 extern void cs_arena_reset(CsArena *arena);
 
+/* Forget all allocations and free all blocks. */
+extern void cs_arena_free(CsArena *arena);
+
 /* Start a block with room for at least nbytes, which may exceed MaxAllocSize. */
 extern void cs_arena_grow(CsArena *arena, Size nbytes);
 

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "common/pg_prng.h"
+#include "encoding/block.h"
 #include "exec/accumulator.h"
 #include "exec/lanes.h"
 #include "miscadmin.h"
@@ -14,6 +15,9 @@
 
 #define LIST_NBYTES(length) (offsetof(CsLaneList, lanes) + (length) * sizeof(int64))
 #define MAX_LENGTH ((MaxAllocSize - LIST_NBYTES(0)) / sizeof(int64))
+
+/* Short lists leave their old copies behind, but share huge pages. */
+#define MAX_ARENA_LENGTH (CS_HUGE_PAGE_NBYTES / 2 / sizeof(int64))
 
 typedef struct ListState
 {
@@ -36,15 +40,24 @@ cs_list_length(const CsLaneList *list)
 static pg_noinline void
 enlarge(ListState *state, CsUpdate *update, int64 length)
 {
+	CsLaneList *old = state->list;
+	bool		was_block = state->capacity > MAX_ARENA_LENGTH;
+
 	if (length > MAX_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("too many values in one group of an ordered-set aggregate"),
 				errdetail("The batch engine takes up to %zu.", MAX_LENGTH),
 				errhint("Analyze the table, or set columnstore.vectorize to off."));
 	state->capacity = Min(Max(length, 2 * state->capacity + 1), MAX_LENGTH);
-	state->list = state->list ? repalloc(state->list, LIST_NBYTES(state->capacity)) :
-								MemoryContextAlloc(update->memory->ecxt_per_tuple_memory,
-												   LIST_NBYTES(state->capacity));
+	if (state->capacity > MAX_ARENA_LENGTH)
+		state->list = cs_block_resize(update->memory->ecxt_per_tuple_memory, NULL,
+									  LIST_NBYTES(state->capacity));
+	else
+		state->list = cs_arena_alloc(update->arena, LIST_NBYTES(state->capacity));
+	if (old != NULL)
+		memcpy(state->list, old, VARSIZE(old));
+	if (was_block)
+		cs_block_free(old);
 }
 
 static pg_attribute_always_inline void

@@ -19,6 +19,7 @@ typedef struct CsUpdate
 {
 	CsScratch		*scratch;
 	ExprContext		*memory; /* what states point to lives in its per-tuple memory */
+	CsArena			*arena;	 /* or here */
 	int64			*states;
 	const uint32	*offsets; /* a row's state is at states + offsets[row] */
 	bool			 single;  /* are all offsets 0? */

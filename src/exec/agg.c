@@ -678,9 +678,8 @@ sift(CsNode *node, int column, const CsSieve *sieve)
 static Cost
 estimate(CsNode *node)
 {
-	Plan *plan = node->state.ss.ps.plan;
-	Cost  input = cs_input_estimate(((CsAgg *) node)->input);
-	Cost  own = Max(plan->total_cost - outerPlan(plan)->total_cost, 0);
+	Cost input = cs_input_estimate(((CsAgg *) node)->input);
+	Cost own = lsecond_int(cs_node_private(node, CS_AGG_NGROUPS));
 
 	/* The planner has allowed for filters, but not for footers. */
 	return input + Min(own, 50 * input);

@@ -34,6 +34,14 @@ cs_cache_clear(CsCache *cache)
 	cache->nlookups = cache->nmisses = 0;
 }
 
+void
+cs_cache_release(CsCache *cache)
+{
+	cs_cache_clear(cache);
+	cs_block_free(cache->states);
+	cache->states = NULL;
+}
+
 bool
 cs_cache_is_futile(const CsCache *cache)
 {

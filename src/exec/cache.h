@@ -36,6 +36,9 @@ typedef struct CsCache
 extern void cs_cache_init(CsCache *cache, CsCacheResolver resolve, void *argument);
 extern void cs_cache_clear(CsCache *cache);
 
+/* Clear it and give back its memory. */
+extern void cs_cache_release(CsCache *cache);
+
 /*
  * Set answers[row], or the row's bit in nulls, for rows that are not null.  The
  * keys are codes, by-value Datums, or decimals of one display scale.  False if

@@ -27,8 +27,8 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
-/* Small partitions are claimed together, up to this many rows. */
-#define CLAIM_NROWS 8192
+/* Small partitions are claimed together, up to this much when unpacked. */
+#define CLAIM_NBYTES (256 * 1024)
 
 /* Words are stored and loaded whole, so they reach this far past their place. */
 #define SLACK_NBYTES sizeof(int64)
@@ -115,6 +115,7 @@ cs_exchange_init_shared(CsExchangeShared *shared)
 	{
 		pg_atomic_init_u64(&shared->partitions[p].chunks, InvalidDsaPointer);
 		pg_atomic_init_u64(&shared->partitions[p].nrows, 0);
+		pg_atomic_init_u64(&shared->partitions[p].nbytes, 0);
 	}
 	pg_atomic_init_u32(&shared->next_partition, 0);
 }
@@ -270,6 +271,8 @@ add_chunk(CsExchange *exchange, int partition, uint32 nrows, Size nbytes)
 		(Chunk){pg_atomic_exchange_u64(&exchange->shared->partitions[partition].chunks, pointer),
 				IN_MEMORY, nrows, .nbytes = nbytes};
 	pg_atomic_add_fetch_u64(&exchange->shared->partitions[partition].nrows, nrows);
+	pg_atomic_add_fetch_u64(&exchange->shared->partitions[partition].nbytes,
+							nbytes + (Size) nrows * exchange->stride * sizeof(int64));
 	exchange->memory_nbytes += own_nbytes;
 	count_memory(exchange, own_nbytes);
 	if (in_memory)
@@ -435,11 +438,11 @@ overflow(CsExchange *exchange, int partition, const int64 *row, Size nbytes)
 		return;
 	}
 	alone.start = alone.rows_end =
-		MemoryContextAllocHuge(exchange->context, nbytes + sizeof(CsInt64x4));
+		cs_block_resize(exchange->context, NULL, nbytes + sizeof(CsInt64x4));
 	alone.values = alone.end = alone.start + nbytes;
 	put_row(exchange, &alone, row, exchange->stride, exchange->nreferences);
 	pack(exchange, partition, &alone);
-	pfree(alone.start);
+	cs_block_free(alone.start);
 }
 
 static pg_attribute_always_inline void
@@ -517,17 +520,17 @@ cs_exchange_claim(CsExchange *exchange)
 
 	do
 	{
-		uint64 nrows = 0;
+		uint64 nbytes = 0;
 
 		for (end = first; end < CS_EXCHANGE_NPARTITIONS; end++)
 		{
-			uint64 more = pg_atomic_read_u64(&shared->partitions[end].nrows);
+			uint64 more = pg_atomic_read_u64(&shared->partitions[end].nbytes);
 
-			if (nrows > 0 && nrows + more > CLAIM_NROWS)
+			if (nbytes > 0 && nbytes + more > Min(CLAIM_NBYTES, exchange->budget / 2))
 				break;
-			nrows += more;
+			nbytes += more;
 		}
-		if (nrows == 0)
+		if (nbytes == 0)
 			return false;
 	} while (!pg_atomic_compare_exchange_u32(&shared->next_partition, &first, end));
 	cs_exchange_select(exchange, (int) first);

@@ -24,6 +24,7 @@ typedef struct CsExchangeShared
 	{
 		pg_atomic_uint64 chunks; /* the dsa_pointer of the latest */
 		pg_atomic_uint64 nrows;
+		pg_atomic_uint64 nbytes;
 	} partitions[CS_EXCHANGE_NPARTITIONS];
 	pg_atomic_uint32 next_partition;
 } CsExchangeShared;

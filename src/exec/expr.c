@@ -71,6 +71,25 @@ cs_compiler_init(CsCompiler *compiler, ExprContext *econtext)
 		(CsCompiler){.context = CurrentMemoryContext, .econtext = econtext, .generation = 1};
 }
 
+void
+cs_compiler_on_release(CsCompiler *compiler, void (*release)(void *), void *argument)
+{
+	MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
+
+	*callback = (MemoryContextCallback){release, argument};
+	compiler->releases = lappend(compiler->releases, callback);
+}
+
+void
+cs_compiler_release(CsCompiler *compiler)
+{
+	ListCell *cell;
+
+	foreach(cell, compiler->releases)
+		((MemoryContextCallback *) lfirst(cell))
+			->func(((MemoryContextCallback *) lfirst(cell))->arg);
+}
+
 static Node *
 restore_operands(Node *node, CsCompiler *compiler)
 {

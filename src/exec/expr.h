@@ -35,6 +35,7 @@ typedef struct CsCompiler
 	List		 *fallbacks;	   /* the Exprs that have no kernel */
 	List		 *operands;		   /* the CsExprs that simple CASEs compare */
 	List		 *operand_sources; /* and their Exprs */
+	List		 *releases;		   /* MemoryContextCallbacks */
 	bool		  within_memo;	   /* is the body of one being compiled? */
 } CsCompiler;
 
@@ -42,6 +43,10 @@ typedef struct CsCompiler
 extern bool cs_expr_is_supported(Node *expr);
 
 extern void cs_compiler_init(CsCompiler *compiler, ExprContext *econtext);
+
+/* Free what expressions have remembered, by calling what they have asked for. */
+extern void cs_compiler_release(CsCompiler *compiler);
+extern void cs_compiler_on_release(CsCompiler *compiler, void (*release)(void *), void *argument);
 
 /* The expressions that have no kernel, as the user wrote them. */
 extern List *cs_compiler_fallbacks(CsCompiler *compiler);

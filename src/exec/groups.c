@@ -49,6 +49,7 @@ cs_groups_init(CsGroups *groups, List *equalities, List *accumulators, int nword
 	groups->stride = groups->nkeys + 1 + nwords;
 	groups->max_ngroups = Min(ROW_BITS, PG_UINT32_MAX / groups->stride) - 2 * CS_VECTOR_NROWS;
 	groups->memory = CreateExprContext(estate);
+	cs_arena_init(&groups->arena, groups->context);
 	groups->keys = palloc0(groups->nkeys * sizeof(CsGroupKey));
 	for (int k = 0; k < groups->nkeys; k++)
 		cs_key_init(&groups->keys[k].coder, list_nth(equalities, k), groups->nkeys == 1);
@@ -88,6 +89,7 @@ cs_groups_reset(CsGroups *groups)
 	}
 	forget_ranges(groups);
 	ReScanExprContext(groups->memory);
+	cs_arena_reset(&groups->arena);
 
 	/* The next groups are likely to be as many as these were. */
 	groups->slot_nbits =
@@ -100,7 +102,8 @@ Size
 cs_groups_nbytes(const CsGroups *groups)
 {
 	Size nbytes = (Size) groups->ngroups * groups->stride * sizeof(int64) +
-				  MemoryContextMemAllocated(groups->memory->ecxt_per_tuple_memory, true);
+				  MemoryContextMemAllocated(groups->memory->ecxt_per_tuple_memory, true) +
+				  cs_arena_nbytes(&groups->arena);
 
 	for (int k = 0; k < groups->nkeys; k++)
 		nbytes += cs_interner_nbytes(&groups->keys[k].coder.interner) +
@@ -531,6 +534,7 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 	uint32 *offsets;
 
 	update->memory = groups->memory;
+	update->arena = &groups->arena;
 	update->single = are_constant(keys, groups->nkeys);
 	update->offsets = no_offsets;
 	groups->nrows_seen += rows.count;

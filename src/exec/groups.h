@@ -48,6 +48,7 @@ typedef struct CsGroups
 	List		 *accumulators;
 	int			  stride; /* words in a row */
 	ExprContext	 *memory; /* for what states point to */
+	CsArena		  arena;  /* likewise */
 	MemoryContext context;
 
 	/* Row 0 holds the initial states; group i is in row i + 1. */

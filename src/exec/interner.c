@@ -22,6 +22,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#define MAX_CACHED_NVALUES 4096
 #define CODE_BITS UINT64CONST(0xFFFFFFFF)
 
 static CsSameness
@@ -187,6 +188,17 @@ cs_interner_reset(CsInterner *interner)
 	cs_arena_reset(&interner->arena);
 }
 
+void
+cs_interner_release(CsInterner *interner)
+{
+	cs_interner_reset(interner);
+	cs_arena_free(&interner->arena);
+	cs_block_free(interner->values);
+	cs_block_free(interner->hashes);
+	cs_block_free(interner->slots);
+	*interner = (CsInterner){interner->dict, interner->equality, .arena = interner->arena};
+}
+
 static void
 reserve(CsInterner *interner, uint64 nvalues)
 {
@@ -268,6 +280,23 @@ find_spelling(CsInterner *interner, uint64 slot, Datum value, uint64 hash)
 	return (uint32) slots[slot] - 1;
 }
 
+/* Without branches, so that the misses overlap. */
+static void
+prefetch_matches(const CsInterner *interner, const CsRows *rows, const int64 *hashes)
+{
+	int shift = 64 - interner->slot_nbits;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint64 hash = hashes[rows->list[i]];
+		uint64 slot = interner->slots[hash >> shift];
+		uint32 code = ((uint32) slot - 1) & -(((slot ^ hash) >> 32 == 0) & (slot != 0));
+
+		__builtin_prefetch(DatumGetPointer(interner->values[code]));
+		__builtin_prefetch(DatumGetPointer(interner->values[code]) + 64);
+	}
+}
+
 static pg_attribute_always_inline void
 add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const CsRows *rows,
 		   int64 *codes, bool adds)
@@ -285,6 +314,8 @@ add_values(CsInterner *interner, CsSameness sameness, const Datum *values, const
 		codes[row] = hash_value(equality, sameness, values[row]);
 		__builtin_prefetch(&slots[(uint64) codes[row] >> shift]);
 	}
+	if (sameness == CS_SAME_BYTES && interner->dict.nentries > MAX_CACHED_NVALUES)
+		prefetch_matches(interner, rows, codes);
 	for (int i = 0; i < rows->count; i++)
 	{
 		int	   row = rows->list[i];

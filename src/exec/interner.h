@@ -66,6 +66,9 @@ extern void cs_interner_init(CsInterner *interner, CsEquality *equality);
 /* Forget the values but keep the memory.  The dictionary gets a new serial. */
 extern void cs_interner_reset(CsInterner *interner);
 
+/* Reset it and give back its memory.  It may be all zeros. */
+extern void cs_interner_release(CsInterner *interner);
+
 /*
  * Set codes[row] for some rows of Datums, copying the values that are new.  A value that
  * equals an earlier one without being identical, as 1.00 does 1.0, is kept too.  It gets the

@@ -182,6 +182,13 @@ look_up(Memo *memo, const CsVector *keys, const CsRows *present, int64 *answers,
 }
 
 static void
+release(void *memo)
+{
+	cs_cache_release(&((Memo *) memo)->cache);
+	cs_interner_release(&((Memo *) memo)->results);
+}
+
+static void
 forget(Memo *memo)
 {
 	CsType type = memo->expr.type;
@@ -272,6 +279,7 @@ create(CsCompiler *compiler, CsExpr *input, int ncolumns)
 	cs_cache_init(&memo->cache, resolve, memo);
 	cs_sweep_init(&memo->sweep, resolve, memo);
 	memo->may_sweep = true;
+	cs_compiler_on_release(compiler, release, memo);
 	return memo;
 }
 

@@ -26,7 +26,7 @@ typedef enum CsPlanExprs
 /* The lists in custom_private.  Each kind of node continues them. */
 typedef enum CsPlanPrivate
 {
-	CS_PRIVATE_FLAGS, /* one integer */
+	CS_PRIVATE_FLAGS, /* an integer; for rivals in a top-N, also the parameter where they meet */
 	CS_PRIVATE_TOP_ORDER,
 
 	/*
@@ -49,7 +49,7 @@ typedef enum CsPlanPrivate
 	CS_AGG_AGGREGATES,						/* Aggrefs over the child's output */
 	CS_AGG_SETS,							/* lists of key numbers; one list for plain GROUP BY */
 	CS_AGG_GROUPINGS,						/* for each set, the GroupingFuncs' values */
-	CS_AGG_NGROUPS,							/* one integer, an estimate */
+	CS_AGG_NGROUPS,							/* an estimate, and the cost without the child */
 	CS_AGG_FIRSTS,	   /* for DISTINCT ON, Vars that take the place of aggregates */
 	CS_AGG_FIRST_ORDER /* of the leading ones, as for cs_order_prepare() */
 } CsPlanPrivate;
@@ -62,6 +62,8 @@ typedef enum CsPlanPrivate
 #define CS_PLAN_MAIN_RUN 4
 #define CS_PLAN_REVERSED 8
 #define CS_PLAN_OTHER_ROWS 16
+/* The node is one of many under an Append. */
+#define CS_PLAN_MEMBER 32
 
 /* What a join outputs: pairs that match, and the rows of either side by themselves. */
 #define CS_JOIN_PAIRS 1

@@ -5,8 +5,6 @@
  * A vector is judged by its zone maps, then filtered while still encoded, then
  * by the remaining qualifiers.  A column is decoded only when something asks for
  * it.  When few rows are left, they alone are decoded, into a shorter batch.
- *
- * Under a top-N the table is ranked first, and the winners are then read again.
  */
 #include "postgres.h"
 
@@ -18,12 +16,11 @@
 #include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 /* Decoding one row by itself costs about as much as this many in bulk. */
 #define SPARSE_RATIO 8
-
-#define PART_NPOSITIONS ((int64) CS_PART_MAX_NVECTORS * CS_VECTOR_NROWS)
 
 static const CsVector *
 load_missing(CsScan *scan, int column)
@@ -127,7 +124,7 @@ read_log(CsScan *scan)
 
 	if (log->values == NULL)
 	{
-		MemoryContext caller_context = MemoryContextSwitchTo(scan->node.compiler.context);
+		MemoryContext caller_context = MemoryContextSwitchTo(scan->place.context);
 
 		log->values = palloc(log->ncolumns * sizeof(Datum *));
 		log->nulls = palloc(log->ncolumns * sizeof(CsMask));
@@ -210,8 +207,8 @@ begin_log_piece(CsScan *scan)
 	return scan->log.nrows > 0;
 }
 
-static CsBatch *
-next_batch(CsScan *scan, bool backward)
+CsBatch *
+cs_scan_next_batch(CsScan *scan, bool backward)
 {
 	Relation rel = scan->node.state.ss.ss_currentRelation;
 
@@ -243,60 +240,60 @@ static CsBatch *
 next_winners(CsScan *scan)
 {
 	uint16 *rows;
-	int64	first;
-	int		nrows = 0;
+	int		nrows;
 
-	if (scan->nwinners == 0)
-		return NULL;
 	cs_scratch_reset(&scan->node.scratch);
-	first = *scan->winners - *scan->winners % CS_VECTOR_NROWS;
 	scan->rows = rows = cs_scratch_array(&scan->node.scratch, CS_VECTOR_NROWS, sizeof(uint16));
-	for (; scan->nwinners > 0 && *scan->winners < first + CS_VECTOR_NROWS; scan->nwinners--)
-		rows[nrows++] = *scan->winners++ - first;
-	if (scan->part != first / PART_NPOSITIONS)
-		cs_scan_enter(scan, first / PART_NPOSITIONS);
-	scan->vectorno = first % PART_NPOSITIONS / CS_VECTOR_NROWS;
+	if ((nrows = cs_scan_step_to_winners(scan, rows)) == 0)
+		return NULL;
 	if (scan->place.tablet == NULL)
 		read_log(scan);
 	cs_batch_begin(&scan->batch, nrows);
 	return &scan->batch;
 }
 
-static void
-start(CsScan *scan)
+void
+cs_scan_start(CsScan *scan)
 {
-	CsNode	*node = &scan->node;
-	CsBatch *batch;
-
 	cs_scan_open_view(scan, NULL);
 	cs_scan_bind_sieves(scan);
 	cs_scan_seek(scan);
 	cs_scan_count_skipped(scan);
-	pgstat_count_heap_scan(node->state.ss.ss_currentRelation);
-	scan->started = true;
-	scan->ranks = node->top != NULL && cs_topn_begin(node->top);
-	if (scan->ranks)
-		cs_scan_order_ranges(scan);
-	scan->turn = node->flags & CS_PLAN_REVERSED ? scan->nranges : -1;
+	pgstat_count_heap_scan(scan->node.state.ss.ss_currentRelation);
+	scan->turn = scan->node.flags & CS_PLAN_REVERSED ? scan->nranges : -1;
 	scan->part = -1;
 	scan->first_vector = scan->end_vector = 0;
-	if (!scan->ranks)
-		return;
+}
 
-	while ((batch = next_batch(scan, false)) != NULL)
-		cs_topn_offer(node->top, batch,
-					  scan->part * PART_NPOSITIONS + scan->vectorno * CS_VECTOR_NROWS, scan->rows);
-	scan->winners = cs_topn_positions(node->top, &scan->nwinners);
+void
+cs_scan_release(CsScan *scan)
+{
+	int nchunks =
+		RelationGetDescr(scan->node.state.ss.ss_currentRelation)->natts + CS_NHIDDEN_CHUNKS;
+
+	if (!(scan->node.flags & CS_PLAN_MEMBER) || scan->rescanned)
+		return;
+	MemoryContextReset(scan->place.context);
+	memset(scan->place.cursors, 0, nchunks * sizeof(CsCursor *));
+	scan->place.visit++;
+	scan->log.values = NULL;
+	cs_arena_free(&scan->node.scratch.arena);
+	cs_compiler_release(&scan->node.compiler);
 }
 
 static CsBatch *
 produce(CsNode *node, bool backward)
 {
-	CsScan *scan = (CsScan *) node;
+	CsScan	*scan = (CsScan *) node;
+	CsBatch *batch;
 
-	if (!scan->started)
-		start(scan);
-	return scan->ranks ? next_winners(scan) : next_batch(scan, backward);
+	if (!scan->started && (node->top == NULL || !cs_scan_rank(scan)))
+		cs_scan_start(scan);
+	scan->started = true;
+	batch = scan->ranks ? next_winners(scan) : cs_scan_next_batch(scan, backward);
+	if (batch == NULL)
+		cs_scan_release(scan);
+	return batch;
 }
 
 static void
@@ -345,7 +342,10 @@ begin(CsNode *node, int eflags)
 	node->rowid_column = natts;
 	node->slot->tts_tableOid = RelationGetRelid(rel);
 	cs_batch_init(&scan->batch, natts + 1, &node->scratch, load_column, scan);
-	scan->place.context = CurrentMemoryContext;
+	scan->place.context = node->flags & CS_PLAN_MEMBER ?
+							  AllocSetContextCreate(CurrentMemoryContext, "columnstore cursors",
+													ALLOCSET_START_SMALL_SIZES) :
+							  CurrentMemoryContext;
 	scan->place.cursors = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(CsCursor *));
 	scan->place.visits = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(uint64));
 
@@ -363,11 +363,13 @@ begin(CsNode *node, int eflags)
 			node->compiler.fallbacks = list_delete_ptr(node->compiler.fallbacks, qual->source);
 	}
 	choose_keyed(scan, cs_options_of(rel));
+	cs_scan_join_rivals(scan);
 }
 
 static void
 rescan(CsNode *node)
 {
+	((CsScan *) node)->rescanned |= ((CsScan *) node)->started;
 	((CsScan *) node)->started = false;
 }
 

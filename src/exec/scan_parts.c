@@ -12,12 +12,17 @@
 #include "exec/lanes.h"
 #include "exec/scan_state.h"
 #include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "utils/rel.h"
 
 #define SPLIT_NVECTORS 32
 
-/* The part of the work that a running bound is expected to leave. */
-#define TOPN_SHARE 0.2
+/* The zones of a tablet that are judged to tell how many can be skipped. */
+#define NSAMPLED_ZONES 8
+
+/* A zone that is skipped costs this much of one that is read. */
+#define SKIPPED_SHARE 0.03
 
 static bool
 has_planned_key(const CsScan *scan, const CsEntry *entry, List *half)
@@ -158,68 +163,6 @@ cs_scan_enter(CsScan *scan, int part)
 	scan->place.visit++;
 }
 
-static void *
-top_key(const CsScan *scan)
-{
-	return linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
-}
-
-typedef struct RankedRange
-{
-	double	rank;
-	CsRange range;
-} RankedRange;
-
-static int
-compare_ranks(const void *a, const void *b)
-{
-	const RankedRange *x = a;
-	const RankedRange *y = b;
-
-	if (x->rank != y->rank)
-		return x->rank < y->rank ? -1 : 1;
-	return x->range.part != y->range.part ? x->range.part - y->range.part :
-											x->range.first_vector - y->range.first_vector;
-}
-
-/* The best value of a column in the current tablet, negated if the greatest is best. */
-static double
-rank_tablet(CsScan *scan, int chunk, bool descending)
-{
-	const CsSummary *summary;
-	int64			 bound;
-
-	if (chunk >= cs_tablet_nchunks(scan->place.tablet) ||
-		!(summary = cs_tablet_summary(scan->place.tablet, chunk))->has_bounds)
-		return 0;
-	bound = cs_key_of_lane(summary->type.kind, (int64) (descending ? summary->max : summary->min));
-	return descending ? -(double) bound : (double) bound;
-}
-
-/* For a top-N, the tablets with the best bounds come first.  All workers agree on this order. */
-void
-cs_scan_order_ranges(CsScan *scan)
-{
-	Var			*key = top_key(scan);
-	RankedRange *ranked;
-	int			 count = 0;
-
-	if (!IsA(key, Var))
-		return;
-	ranked = palloc(scan->nranges * sizeof(RankedRange));
-	for (; count < scan->nranges && scan->ranges[count].part < scan->ntablets; count++)
-	{
-		cs_scan_enter(scan, scan->ranges[count].part);
-		ranked[count] = (RankedRange){rank_tablet(scan, CS_CHUNK_OF_ATTNO(key->varattno),
-												  cs_topn_is_descending(scan->node.top)),
-									  scan->ranges[count]};
-	}
-	qsort(ranked, count, sizeof(RankedRange), compare_ranks);
-	for (int i = 0; i < count; i++)
-		scan->ranges[i] = ranked[i].range;
-	pfree(ranked);
-}
-
 /* Judge the current tablet by all qualifiers, and note those that hold throughout. */
 static bool
 may_match(CsScan *scan, CsEvidence evidence)
@@ -345,23 +288,6 @@ claim(CsScan *scan, bool backward)
 	return true;
 }
 
-/* A top-N starts at the end of a tablet where it expects the best rows: columns tend to ascend. */
-static bool
-best_is_last(const CsScan *scan)
-{
-	Var *column = top_key(scan);
-	bool is_last = cs_topn_is_descending(scan->node.top);
-
-	if (scan->place.tablet != NULL && IsA(column, Var))
-	{
-		const CsSortKey *key = &cs_view_entry(scan->view, scan->part)->key;
-
-		for (int i = 0; i < key->ncolumns; i++)
-			is_last ^= key->attnos[i] == column->varattno && cs_sort_key_descends(key, i);
-	}
-	return is_last;
-}
-
 bool
 cs_scan_step(CsScan *scan, bool backward)
 {
@@ -375,10 +301,31 @@ cs_scan_step(CsScan *scan, bool backward)
 			cs_scan_enter(scan, scan->ranges[scan->turn].part);
 		if (scan->place.tablet != NULL && !admit_tablet(scan))
 			scan->end_vector = 0;
-		scan->best_is_last = scan->ranks && best_is_last(scan);
+		scan->best_is_last = scan->ranks && cs_scan_best_is_last(scan);
 		scan->vectorno = backward || scan->best_is_last ? scan->end_vector - 1 : scan->first_vector;
 	}
 	return true;
+}
+
+/* The share of the work on a range of the current tablet that its zone maps leave. */
+static double
+sample_zones(CsScan *scan, const CsRange *range)
+{
+	int nkept = 0;
+
+	for (int i = 0; i < NSAMPLED_ZONES; i++)
+	{
+		bool kept = true;
+
+		scan->place.vectorno = range->first_vector + (range->end_vector - range->first_vector) *
+														 (2 * i + 1) / (2 * NSAMPLED_ZONES);
+		for (CsPushed *pushed = scan->pushed; kept && pushed < scan->pushed + scan->npushed;
+			 pushed++)
+			kept = pushed->holds ||
+				   cs_condition_match(pushed->condition, &scan->place, CS_BY_ZONE) != CS_MATCH_NONE;
+		nkept += kept;
+	}
+	return Max((double) nkept / NSAMPLED_ZONES, SKIPPED_SHARE);
 }
 
 Cost
@@ -386,6 +333,7 @@ cs_scan_estimate(CsNode *node)
 {
 	CsScan *scan = (CsScan *) node;
 	Plan   *plan = node->state.ss.ps.plan;
+	Cost	delivery = plan->plan_rows * cpu_tuple_cost;
 	double	nvectors = 1;
 	double	nkept = 0;
 	int		nranges_kept = 0;
@@ -405,13 +353,13 @@ cs_scan_estimate(CsNode *node)
 		else if (may_match(scan, CS_BY_BOUNDS) && may_match(scan, CS_BY_BLOOM) &&
 				 !offer_footer(scan, true))
 		{
-			nkept += range->end_vector - range->first_vector;
+			nkept += (range->end_vector - range->first_vector) * sample_zones(scan, range);
 			if (++nranges_kept <= 2)
 				scan->split_from = turn;
 		}
 	}
 	scan->part = -1;
-	if (node->top != NULL && cs_topn_prunes(node->top))
-		nkept *= TOPN_SHARE;
-	return plan->total_cost * nkept / (nvectors + cs_view_nlog_pieces(scan->view));
+	return Max(plan->total_cost - delivery, 0) * nkept /
+			   (nvectors + cs_view_nlog_pieces(scan->view)) +
+		   (node->projection != NULL || nkept == 0 ? 0 : delivery);
 }

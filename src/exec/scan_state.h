@@ -86,21 +86,43 @@ typedef struct CsScan
 	CsBatch		  batch;
 	const uint16 *rows;
 
-	bool		 started;
-	bool		 ranks;		   /* is the node's top-N in force? */
-	bool		 best_is_last; /* in the current tablet */
-	const int64 *winners;
-	int			 nwinners;
+	bool started;
+	bool rescanned;
+
+	bool			 ranks;		   /* is the node's top-N in force? */
+	bool			 best_is_last; /* in the current tablet */
+	double			 best_rank;	   /* of any tablet */
+	struct CsRivals *rivals;
+	const int64		*winners;
+	int				 nwinners;
+	int				 next_winner;
 
 	CsFooterReader footer_reader;
 	void		  *footer_argument;
 } CsScan;
 
+/* scan.c */
+extern void		cs_scan_start(CsScan *scan);
+extern CsBatch *cs_scan_next_batch(CsScan *scan, bool backward);
+
+/* The scan has come to an end.  A partition's leaves its memory to the next. */
+extern void cs_scan_release(CsScan *scan);
+
+/* scan_top.c */
+extern void cs_scan_join_rivals(CsScan *scan);
+extern bool cs_scan_best_is_last(const CsScan *scan);
+
+/* Start, and find the winners.  False, with nothing done, if the top-N can drop no rows. */
+extern bool cs_scan_rank(CsScan *scan);
+
+/* Move to the next vector that has winners, and list them.  0 at the end. */
+extern int cs_scan_step_to_winners(CsScan *scan, uint16 *rows);
+
 /* scan_parts.c */
 extern void cs_scan_open_view(CsScan *scan, const void *shared);
 extern void cs_scan_seek(CsScan *scan);
 extern void cs_scan_count_skipped(CsScan *scan);
-extern void cs_scan_order_ranges(CsScan *scan);
+
 extern Cost cs_scan_estimate(CsNode *node);
 
 /* Make a part current, whatever the qualifiers say of it. */

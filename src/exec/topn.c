@@ -35,7 +35,8 @@ struct CsTopN
 	CsCondition *condition;
 	bool		 condition_is_stale;
 
-	MemoryContext context; /* of the heap */
+	MemoryContext context;
+	MemoryContext heap_context; /* ours, unless the heap is shared */
 	binaryheap	 *heap;
 	Entry		 *candidate;
 };
@@ -115,22 +116,24 @@ cs_topn_begin(CsTopN *top)
 		nrows += count;
 	}
 	MemoryContextReset(top->context);
-	caller_context = MemoryContextSwitchTo(top->context);
+	caller_context = MemoryContextSwitchTo(top->heap_context = top->context);
 	top->heap = binaryheap_allocate(Max(nrows, 1), compare_entries, top);
 	MemoryContextSwitchTo(caller_context);
 	return true;
+}
+
+void
+cs_topn_share(CsTopN *top, CsTopN *other)
+{
+	top->heap = other->heap;
+	top->heap_context = other->heap_context;
+	top->condition_is_stale = true;
 }
 
 bool
 cs_topn_is_descending(const CsTopN *top)
 {
 	return top->orders[0].ssup_reverse;
-}
-
-bool
-cs_topn_prunes(const CsTopN *top)
-{
-	return top->condition != NULL;
 }
 
 /* The last of the first rows, once there are enough. */
@@ -193,7 +196,7 @@ reject_by_first_key(CsTopN *top, CsBatch *batch, const CsVector *vector, Nullabl
 static void
 admit(CsTopN *top, Entry *last)
 {
-	MemoryContext caller_context = MemoryContextSwitchTo(top->context);
+	MemoryContext caller_context = MemoryContextSwitchTo(top->heap_context);
 	Entry		 *entry = last ? last : palloc(entry_nbytes(top));
 
 	for (int k = 0; k < top->nkeys; k++)

@@ -26,8 +26,8 @@ extern bool cs_topn_begin(CsTopN *top);
 
 extern bool cs_topn_is_descending(const CsTopN *top);
 
-/* Can tablets and zones be judged by the first key? */
-extern bool cs_topn_prunes(const CsTopN *top);
+/* Compete with the rows of another, which has begun, until one of the two begins again. */
+extern void cs_topn_share(CsTopN *top, CsTopN *other);
 
 /* For a scan: what every row that could still enter satisfies, or NULL. */
 extern CsCondition *cs_topn_condition(CsTopN *top);

@@ -112,6 +112,7 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	Plan		   *child = outerPlan(plan) = linitial(children);
 	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
 	List *keys = child_columns(grouping->keys, child);
+	Cost  own_cost = path->path.total_cost - cs_path_batch_cost(linitial(path->custom_paths));
 	List *values = NIL;
 	ListCell *cell;
 
@@ -127,7 +128,8 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 					list_make5(keys, grouping->operators, aggregates, grouping->sets, values));
 	plan->custom_private =
 		list_concat(plan->custom_private,
-					list_make3(list_make1_int(Min(grouping->ngroups, PG_INT32_MAX)),
+					list_make3(list_make2_int(Min(grouping->ngroups, PG_INT32_MAX),
+											  Min(own_cost, PG_INT32_MAX)),
 							   child_columns(grouping->firsts, child), grouping->first_order));
 	return &plan->scan.plan;
 }

@@ -16,6 +16,9 @@
 
 #define NAME_PREFIX "Columnstore"
 
+/* Of plans that cost the same, the one with batches copes better if there are more rows than expected. */
+#define BATCH_PREFERENCE 0.95
+
 List *
 cs_plan_order(const SortGroupClause *clause, Node *key)
 {
@@ -210,7 +213,7 @@ cs_path_batch_cost(Path *path)
 	ListCell *cell;
 
 	if (cs_path_is_ours(path))
-		return Max(own - path->rows * cpu_tuple_cost, 0);
+		return Max(own - path->rows * cpu_tuple_cost, 0) * BATCH_PREFERENCE;
 	if (children == NIL || batch_share(path) < 0.5)
 		return own + path->rows * cpu_operator_cost;
 	foreach(cell, children)

@@ -7,6 +7,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "am/am.h"
+#include "exec/compare.h"
 #include "optimizer/cost.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
@@ -26,6 +27,9 @@
 
 /* Workers are planned as if for a heap of the same rows, since ours are so few pages. */
 #define HEAP_ROWS_PER_PAGE 100
+
+/* The part of the work that a running bound is expected to leave. */
+#define TOPN_SHARE 0.15
 
 static Plan *
 plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
@@ -73,6 +77,31 @@ is_drained(PlannerInfo *root)
 	return query->commandType != CMD_SELECT || root->sort_pathkeys != NIL || query->hasAggs;
 }
 
+static bool
+bound_prunes(const CsBoundPlan *bound)
+{
+	CsComparison comparison;
+
+	return bound->keys != NIL && IsA(linitial(bound->keys), Var) &&
+		   cs_comparison_of(linitial_oid(bound->order), lsecond_oid(bound->order), &comparison);
+}
+
+/*
+ * The parameter through which the members of an Append find each other, as a list.
+ * NIL if a qualifier above the scan may keep it from running.
+ */
+static List *
+meeting_place(PlannerInfo *root, RelOptInfo *rel)
+{
+	RelOptInfo *parent = find_base_rel(root, bms_singleton_member(rel->top_parent_relids));
+
+	if (root->hasPseudoConstantQuals)
+		return NIL;
+	if (parent->fdw_private == NULL)
+		parent->fdw_private = list_make1_int(assign_special_exec_param(root));
+	return parent->fdw_private;
+}
+
 /* Is all that the query does with the table's rows too little to need workers? */
 static bool
 leaves_little_work(PlannerInfo *root, RelOptInfo *rel)
@@ -108,7 +137,12 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 	if (rel->reloptkind == RELOPT_BASEREL &&
 		(bound.keys != NIL || (alone && leaves_little_work(root, rel))))
 		flags |= CS_PLAN_OWNS_WORKERS;
+	if (rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+		flags |= CS_PLAN_MEMBER;
 	path = cs_path_create(rel, rel->reltarget, &methods, flags, &bound);
+	if (bound.keys != NIL && flags & CS_PLAN_MEMBER && nworkers == 0)
+		linitial(path->custom_private) =
+			list_concat(list_make1_int(flags), meeting_place(root, rel));
 	path->flags |= nworkers == 0 && bound.keys == NIL ? CUSTOMPATH_SUPPORT_BACKWARD_SCAN : 0;
 	path->path.param_info = get_baserel_parampathinfo(root, rel, outer);
 	if (path->path.param_info != NULL)
@@ -128,6 +162,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 			(rel->tuples - nlogged) * (ncolumns * CS_VALUE_COST + quals.per_tuple / 20)) *
 			   Min(share + ASSUMED_OVERSHOOT_NROWS / Max(rel->tuples, 1), 1) +
 		   nlogged * share * (cpu_tuple_cost + quals.per_tuple);
+	if (bound_prunes(&bound))
+		work *= TOPN_SHARE;
 	path->path.startup_cost =
 		quals.startup + rel->reltarget->cost.startup + (enable_seqscan ? 0 : disable_cost);
 	path->path.total_cost = path->path.startup_cost + work / divisor +
