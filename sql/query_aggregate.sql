@@ -12,6 +12,7 @@ SELECT pg_temp.compare($$SELECT count(*), count(tag), sum(kind), avg(visitor), s
 SELECT pg_temp.compare($$SELECT count(*), sum(price), max(tag) FROM t WHERE id < 0$$);
 SELECT pg_temp.compare($$SELECT kind, tag, avg(price), var_pop(id), sum(load), bool_and(id > 9), bit_or(id) FROM t GROUP BY 1, 2$$);
 SELECT pg_temp.compare($$SELECT date_trunc('day', ts), count(*) FILTER (WHERE tag = 'red'), sum(CASE WHEN kind > 2 THEN price END) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT nullif(id / 500, 9) * 1e9, CASE WHEN kind > 0 THEN kind * 1000000007::bigint END, count(*) FROM t GROUP BY 1, 2$$);
 SELECT pg_temp.compare($$SELECT visitor, count(*), max(ts) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT page, count(*), avg(price), min(tag) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT page, visitor, price, load, count(*) FROM t GROUP BY 1, 2, 3, 4 HAVING count(*) > 0$$);

@@ -24,6 +24,10 @@
 
 #define MAX_ARRAY_NBITS 22
 
+/* In a table of so few groups, a key with a wider range than this is interned. */
+#define MAX_SPARSE_NGROUPS 4096
+#define MAX_DENSE_NBITS 16
+
 /* After a batch without runs of equal keys, so many pass before runs are looked for again. */
 #define RUNS_RETRY_NBATCHES 16
 
@@ -70,7 +74,7 @@ static void
 forget_ranges(CsGroups *groups)
 {
 	groups->index = CS_INDEX_NONE;
-	groups->too_wide = false;
+	groups->too_wide = groups->has_tried_interning = false;
 	for (int k = 0; k < groups->nkeys; k++)
 	{
 		groups->keys[k].min = PG_INT64_MAX;
@@ -428,6 +432,42 @@ append_all(CsGroups *groups, const Coded *coded, const CsRows *rows, uint32 *res
 }
 
 static void
+intern_key(CsGroups *groups, int k)
+{
+	CsGroupKey *key = &groups->keys[k];
+
+	cs_key_intern(&key->coder, cs_groups_row(groups, 0) + k, groups->stride, groups->ngroups,
+				  cs_groups_row(groups, 0) + groups->nkeys, k);
+	groups->index = CS_INDEX_NONE;
+	key->min = 0;
+	key->max = key->coder.interner.dict.nentries;
+}
+
+/* A few values far apart, such as the hours of a month, fit an array once they are interned. */
+static void
+intern_sparse_keys(CsGroups *groups)
+{
+	groups->has_tried_interning = true;
+	groups->too_wide = false;
+	for (int k = 0; k < groups->nkeys; k++)
+	{
+		CsGroupKey *key = &groups->keys[k];
+
+		key->min = PG_INT64_MAX;
+		key->max = PG_INT64_MIN;
+		for (uint32 group = 0; group < groups->ngroups; group++)
+		{
+			const int64 *row = cs_groups_row(groups, group);
+
+			key->min = row[groups->nkeys] >> k & 1 ? key->min : Min(key->min, row[k]);
+			key->max = row[groups->nkeys] >> k & 1 ? key->max : Max(key->max, row[k]);
+		}
+		if (!key->coder.interns && bits_needed(key) > MAX_DENSE_NBITS)
+			intern_key(groups, k);
+	}
+}
+
+static void
 encode_keys(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRows *rows,
 			Coded *coded)
 {
@@ -440,13 +480,7 @@ encode_keys(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const C
 		CsMask		present = *rows->mask;
 
 		while (!cs_key_encode(&key->coder, scratch, keys[k], rows, &vectors[k]))
-		{
-			cs_key_intern(&key->coder, cs_groups_row(groups, 0) + k, groups->stride,
-						  groups->ngroups, cs_groups_row(groups, 0) + groups->nkeys, k);
-			groups->index = CS_INDEX_NONE;
-			key->min = 0;
-			key->max = key->coder.interner.dict.nentries;
-		}
+			intern_key(groups, k);
 		coded->lanes[k] = CS_LANES(&vectors[k]);
 		cs_mask_remove(&present, vectors[k].nulls);
 		if (vectors[k].nulls != NULL)
@@ -485,6 +519,9 @@ look_up(CsGroups *groups, CsScratch *scratch, const CsVector **keys, const CsRow
 {
 	Coded coded;
 
+	if (groups->too_wide && !groups->has_tried_interning && groups->ngroups <= MAX_SPARSE_NGROUPS &&
+		groups->nrows_seen > 16 * ((uint64) groups->ngroups + CS_VECTOR_NROWS))
+		intern_sparse_keys(groups);
 	encode_keys(groups, scratch, keys, rows, &coded);
 	if (groups->appends)
 		append_all(groups, &coded, rows, offsets);

@@ -67,6 +67,7 @@ typedef struct CsGroups
 
 	CsGroupIndex index;
 	bool		 too_wide;
+	bool		 has_tried_interning;
 	Size		 max_index_nbytes;
 	uint32		*slots;
 	int			 slot_nbits;

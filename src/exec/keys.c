@@ -121,6 +121,14 @@ CS_KERNEL(void, widen_codes, (int64 *restrict lanes, const uint32 *codes, int nr
 		lanes[i] = codes[i];
 }
 
+/* Do equal lanes mean identical values? */
+static bool
+has_plain_lanes(const CsKeyCoder *coder, const CsVector *vector)
+{
+	return vector->form == CS_FORM_DECIMAL ? vector->dscales == NULL :
+											 cs_type_is_by_value(coder->equality->type);
+}
+
 static CsVector
 intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, const CsRows *present)
 {
@@ -128,9 +136,10 @@ intern_vector(CsKeyCoder *coder, CsScratch *scratch, const CsVector *vector, con
 
 	coder->scratch = scratch;
 
-	if (vector->form != CS_FORM_DICT)
+	if (vector->form != CS_FORM_DICT &&
+		(!has_plain_lanes(coder, vector) || cs_cache_is_futile(&coder->cache)))
 		intern_entries(coder, vector, present, lanes, NULL);
-	else if (map_dictionary(coder, vector, present->count))
+	else if (vector->form == CS_FORM_DICT && map_dictionary(coder, vector, present->count))
 	{
 		const int64	 *map = coder->map;
 		const uint32 *codes = vector->codes;
@@ -218,11 +227,13 @@ cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const i
 
 	cs_scratch_init(&scratch);
 	coder->scratch = &scratch;
-	for (Size first = 0; first < count && (coder->scale >= 0 || coder->borrowed != NULL);
+	for (Size first = 0; first < count && (coder->scale >= 0 || coder->borrowed != NULL ||
+										   coder->equality->sameness == CS_SAME_LANE);
 		 first += CS_VECTOR_NROWS)
 	{
 		int		 nrows = Min(count - first, CS_VECTOR_NROWS);
 		int64	*lanes = cs_scratch_lanes(&scratch, nrows);
+		int64	*codes = cs_scratch_lanes(&scratch, nrows);
 		CsMask	 present = {0};
 		CsRows	 rows;
 		CsVector values;
@@ -236,9 +247,9 @@ cs_key_intern(CsKeyCoder *coder, int64 *words, int stride, uint32 count, const i
 		}
 		rows = cs_rows_of(&scratch, &present, nrows);
 		values = cs_key_decode(coder, &scratch, lanes, nrows);
-		take_entries(coder, &values, &rows, lanes, NULL);
-		for (int i = 0; i < nrows; i++)
-			words[(first + i) * stride] = lanes[i];
+		take_entries(coder, &values, &rows, codes, NULL);
+		for (int i = 0; i < rows.count; i++)
+			words[(first + rows.list[i]) * stride] = codes[rows.list[i]];
 		cs_scratch_reset(&scratch);
 	}
 	MemoryContextSwitchTo(caller_context);

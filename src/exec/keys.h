@@ -2,7 +2,7 @@
  * keys.h
  *		Give each value of a key an integer, the same for equal values.
  *
- * Integers stand for themselves, and so do decimals while they keep one scale.
+ * Integers stand for themselves unless they are told to be interned, and so do decimals while they keep one scale.
  * The codes of a large dictionary do too, until another comes.  Other values are
  * interned, a dictionary's once for each entry.
  */

@@ -185,6 +185,7 @@ static void
 release(void *memo)
 {
 	cs_cache_release(&((Memo *) memo)->cache);
+	cs_sweep_release(&((Memo *) memo)->sweep);
 	cs_interner_release(&((Memo *) memo)->results);
 }
 

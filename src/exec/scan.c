@@ -207,11 +207,18 @@ begin_log_piece(CsScan *scan)
 	return scan->log.nrows > 0;
 }
 
-CsBatch *
-cs_scan_next_batch(CsScan *scan, bool backward)
+void
+cs_scan_count_rows(CsScan *scan, uint32 nrows)
 {
 	Relation rel = scan->node.state.ss.ss_currentRelation;
 
+	if (pgstat_should_count_relation(rel))
+		rel->pgstat_info->t_counts.t_tuples_returned += nrows;
+}
+
+CsBatch *
+cs_scan_next_batch(CsScan *scan, bool backward)
+{
 	while (cs_scan_step(scan, backward))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -219,8 +226,7 @@ cs_scan_next_batch(CsScan *scan, bool backward)
 		scan->rows = NULL;
 		if (!(scan->place.tablet != NULL ? begin_vector(scan) : begin_log_piece(scan)))
 			continue;
-		if (pgstat_should_count_relation(rel))
-			rel->pgstat_info->t_counts.t_tuples_returned += scan->batch.nrows;
+		cs_scan_count_rows(scan, scan->batch.nrows);
 		shrink_if_sparse(scan);
 		for (int i = 0; i < scan->nsieves; i++)
 		{

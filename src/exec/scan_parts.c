@@ -246,6 +246,8 @@ admit_tablet(CsScan *scan)
 		outcome = offer_footer(scan, false) ? CS_TABLETS_FROM_FOOTER : CS_TABLETS_READ;
 	scan->node.counters[outcome] += scan->first_vector == scan->ranges[scan->turn].first_vector &&
 									begins_tablet(scan, scan->turn);
+	if (outcome == CS_TABLETS_FROM_FOOTER && scan->first_vector == 0)
+		cs_scan_count_rows(scan, cs_tablet_nrows(scan->place.tablet));
 	return outcome == CS_TABLETS_READ;
 }
 

@@ -103,6 +103,7 @@ typedef struct CsScan
 
 /* scan.c */
 extern void		cs_scan_start(CsScan *scan);
+extern void		cs_scan_count_rows(CsScan *scan, uint32 nrows);
 extern CsBatch *cs_scan_next_batch(CsScan *scan, bool backward);
 
 /* The scan has come to an end.  A partition's leaves its memory to the next. */

@@ -17,6 +17,14 @@ cs_sweep_init(CsSweep *sweep, CsCacheResolver resolve, void *argument)
 }
 
 void
+cs_sweep_release(CsSweep *sweep)
+{
+	cs_block_free(sweep->answers);
+	cs_block_free(sweep->is_null);
+	*sweep = (CsSweep){sweep->resolve, sweep->argument, sweep->context};
+}
+
+void
 cs_sweep_abandon(CsSweep *sweep)
 {
 	sweep->is_abandoned = true;

@@ -30,6 +30,9 @@ typedef struct CsSweep
 /* Allocates in the current context, but not until it is used. */
 extern void cs_sweep_init(CsSweep *sweep, CsCacheResolver resolve, void *argument);
 
+/* Give back its memory. */
+extern void cs_sweep_release(CsSweep *sweep);
+
 /* Give up the current dictionary. */
 extern void cs_sweep_abandon(CsSweep *sweep);
 
