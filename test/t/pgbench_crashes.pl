@@ -70,7 +70,7 @@ for my $round (1 .. $ENV{TEST_CRASHES} // 3)
 }
 
 sql($primary, 'CREATE EXTENSION amcheck');
-is( sql($primary, "SELECT count(bt_index_check(indexrelid)) FROM pg_index WHERE indrelid::regclass::text ~ '^pgbench'"),
+is( sql($primary, "SELECT count(bt_index_check(indexrelid, true)) FROM pg_index WHERE indrelid::regclass::text ~ '^pgbench'"),
 	3, 'the indexes are in order');
 is( sql($primary,
 		'SET columnstore.vectorize = off; SET enable_seqscan = off; SELECT count(*), sum(abalance) FROM pgbench_accounts WHERE aid > 0'),
