@@ -39,6 +39,16 @@ SELECT * FROM verdicts('%s', $$substr(s, position('@' IN s) + 1)$$, $$coalesce(s
 	$$CASE s WHEN 'a' THEN 'one' WHEN 'b' THEN upper(s) END$$, $$s LIKE '%ink%' OR s LIKE '%ук%'$$,
 	$$CASE WHEN s <> '' THEN 100 / length(s) END$$, $$CASE WHEN s <> 'a' THEN 100 / length(s) END$$);
 
+-- A few columns with few values are computed once for each combination.
+SELECT * FROM verdicts('%s', $$concat(padded, ' / ', nullif(n, 0))$$, $$padded::text || n::text || left(s, 1)$$, $$left(u, n) || s$$,
+	$$greatest(s, 'b', u), least(s COLLATE "C", u)$$);
+SELECT * FROM verdicts('lower(u COLLATE %1$I) LIKE ''%%link%%'', lower(s COLLATE %1$I) NOT LIKE ''%%É%%''', 'C', 'en-x-icu');
+
+-- Entries of rows that are gone raise no error.
+DELETE FROM h WHERE s = '';
+DELETE FROM t WHERE s = '';
+SELECT * FROM verdicts('%s', '100 / length(s)', $$CASE WHEN s = '' THEN current_setting('no.such')::int END$$);
+
 SET columnstore.simd = off;
 SELECT * FROM verdicts('s ILIKE %1$L, u LIKE %1$L, length(u), substr(u, n)', :patterns);
 \set ECHO none

@@ -34,7 +34,8 @@ SELECT * FROM in_zones('%1$s_tz::date, %1$s_tz::time, %1$s_tz::timestamp, %1$s::
 	'near', 'far');
 SELECT * FROM verdicts('near AT TIME ZONE %1$L, far AT TIME ZONE %1$L, far_tz AT TIME ZONE %1$L',
 	'America/New_York', 'Europe/Dublin', 'PST', 'UTC+3', 'MSK', 'Nowhere');
-SELECT * FROM verdicts('%s', 'near - far, near_tz - far_tz', 'extract(epoch FROM far - near), date_part(''epoch'', far - near)',
+SELECT * FROM verdicts('%s', 'near - far, near_tz - far_tz', 'near - far > ''10 years'', near - far <= far - near',
+	'extract(epoch FROM far - near), date_part(''epoch'', far - near)',
 	'to_timestamp(date_part(''epoch'', far) / 7)', 'date_bin(''7 hours'', far_tz, ''2001-01-01'')', 'extract(month FROM day)',
 	'far + interval ''1 month''', 'to_timestamp(id * 1e15::float8)');
 \set ECHO none

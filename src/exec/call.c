@@ -181,9 +181,12 @@ evaluate_kernel(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 		return cs_expr_nulls(expr, batch);
 	if (call->kernel->compute == NULL || !call->kernel->compute(call, &args, &result))
 	{
-		if (call->kernel->compute != NULL && call->kernel->coarsen == NULL)
+		const CsVector *all = fall_back(call, batch, args.vectors, rows);
+
+		if (call->kernel->compute != NULL && call->kernel->coarsen == NULL &&
+			!batch->scratch->refused)
 			report_fallback(call);
-		return fall_back(call, batch, args.vectors, rows);
+		return all;
 	}
 	if (!cs_mask_is_empty(&args.leftovers))
 	{
@@ -210,7 +213,8 @@ test_kernel(CsExpr *expr, CsBatch *batch, const CsMask *rows, CsTruth *truth)
 	cs_mask_remove(&truth->nulls, &args.rows);
 	if (!cs_mask_is_empty(&args.rows) && !call->kernel->test(call, &args, &truth->trues))
 	{
-		report_fallback(call);
+		if (!batch->scratch->cautious || call->infallible)
+			report_fallback(call);
 		args.leftovers = args.rows;
 	}
 	if (cs_mask_is_empty(&args.leftovers))
@@ -331,12 +335,16 @@ split(CsCall *call, Expr *expr, Oid *function)
 	return args;
 }
 
-/* Someone who may not run the function is left to the evaluator, which says so. */
+bool
+cs_call_is_allowed(Oid function)
+{
+	return object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
+}
+
 static const CsKernel *
 find_kernel(CsCall *call, Expr *expr, Oid function)
 {
-	if (!OidIsValid(function) || function >= FirstGenbkiObjectId ||
-		object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+	if (!OidIsValid(function) || function >= FirstGenbkiObjectId || !cs_call_is_allowed(function))
 		return NULL;
 	for (int f = 0; f < lengthof(families); f++)
 		for (const CsKernel *kernel = families[f]; OidIsValid(kernel->function); kernel++)
@@ -345,10 +353,16 @@ find_kernel(CsCall *call, Expr *expr, Oid function)
 	return IsA(expr, OpExpr) ? cs_compare_kernel(call, ((OpExpr *) expr)->opno) : NULL;
 }
 
+/* Has it more digits than a decimal may hold, which a rounder would spare it? */
 static bool
-is_quotient(Node *node)
+has_many_digits(Node *node)
 {
-	return IsA(node, OpExpr) && ((OpExpr *) node)->opfuncid == F_NUMERIC_DIV &&
+	Oid function = IsA(node, OpExpr)   ? ((OpExpr *) node)->opfuncid :
+				   IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid :
+										 InvalidOid;
+
+	return (function == F_NUMERIC_DIV || function == F_NUMERIC_FLOAT8 ||
+			function == F_NUMERIC_FLOAT4) &&
 		   contain_var_clause(node);
 }
 
@@ -372,7 +386,7 @@ compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
 		Expr *arg = list_nth(args, a);
 
 		check_stack_depth();
-		call->args[a] = is_quotient((Node *) arg) && cs_kernel_rounds(call->kernel) ?
+		call->args[a] = cs_kernel_rounds(call->kernel) && has_many_digits((Node *) arg) ?
 							compile_call(compiler, arg, call) :
 							cs_expr_compile(compiler, arg);
 		call->argtypes[a] = exprType((Node *) arg);
@@ -389,11 +403,11 @@ compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
 		call->expr.evaluate = evaluate_kernel;
 	if (call->kernel == NULL)
 		report_fallback(call);
-	return cs_memo_wrap(call, !has_code);
+	return cs_memo_wrap(call, expr, !has_code);
 }
 
 CsExpr *
 cs_call_compile(CsCompiler *compiler, Expr *expr)
 {
-	return compile_call(compiler, expr, NULL);
+	return compile_call(compiler, cs_like_simplify(expr), NULL);
 }

@@ -66,7 +66,7 @@ struct CsCall
 	Oid			   *argtypes;
 	Oid				collation;
 	bool			infallible; /* can no row raise an error? */
-	CsCall		   *rounder;	/* the call that rounds this one's quotients, if any */
+	CsCall		   *rounder;	/* the call that rounds this one's results, if any */
 
 	/* What the kernel has made of its constant arguments. */
 	void  *state;
@@ -79,6 +79,9 @@ struct CsCall
 };
 
 extern CsExpr *cs_call_compile(CsCompiler *compiler, Expr *expr);
+
+/* Someone who may not run a function is left to the evaluator, which says so. */
+extern bool cs_call_is_allowed(Oid function);
 
 /* Zeroed state of that size, made once.  *stale tells whether it must be filled in. */
 extern void *cs_call_state(CsCall *call, Size nbytes, bool *stale);
@@ -97,6 +100,9 @@ extern bool cs_rounding_of(CsCall *call, CsRounding *rounding, int *scale);
 /* Set a result's lanes and bounds to the quotients of bounded lanes.  False if one would fail. */
 extern bool cs_lanes_divide(CsArguments *args, const CsVector *dividends, const CsVector *divisors,
 							CsRounding rounding, CsVector *result);
+
+/* In kernel_like.c.  The same call, or one that means the same and is faster. */
+extern Expr *cs_like_simplify(Expr *expr);
 
 /* Each family of kernels ends with an entry for InvalidOid. */
 extern const CsKernel cs_integer_kernels[];

@@ -1,6 +1,7 @@
 /*
  * choice.c
- *		CASE, COALESCE and NULLIF: each row takes its value from one branch.
+ *		CASE, COALESCE, NULLIF, GREATEST and LEAST: each row takes its value
+ *		from one branch.
  *
  * A branch is evaluated only for the rows that take it.
  */
@@ -13,8 +14,9 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
-/* The value that the conditions of a simple CASE compare. */
+/* A value that is computed once, and then compared by conditions. */
 typedef struct Operand
 {
 	CsExpr			expr;
@@ -35,7 +37,7 @@ typedef struct Branch
 typedef struct Choice
 {
 	CsExpr		expr;
-	Operand	   *operand;
+	List	   *operands;
 	CsInterner *labels;		/* if the results are by-reference constants */
 	uint64		generation; /* of the labels */
 	CsCompiler *compiler;
@@ -149,8 +151,12 @@ evaluate_choice(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	CsMask	 nulls = *rows;
 	CsVector result;
 
-	if (node->operand != NULL)
-		node->operand->vector = cs_expr_evaluate(node->operand->source, batch, rows);
+	for (int i = 0; i < list_length(node->operands); i++)
+	{
+		Operand *operand = list_nth(node->operands, i);
+
+		operand->vector = cs_expr_evaluate(operand->source, batch, rows);
+	}
 	for (int i = 0; i < node->nbranches && !cs_mask_is_empty(&open); i++)
 	{
 		Branch *branch = &node->branches[i];
@@ -193,11 +199,12 @@ static Var *
 add_operand(Choice *node, Expr *source)
 {
 	CsCompiler *compiler = node->compiler;
+	Operand	   *operand = cs_expr_create(sizeof(Operand), exprType((Node *) source));
 
-	node->operand = cs_expr_create(sizeof(Operand), exprType((Node *) source));
-	node->operand->expr.evaluate = evaluate_operand;
-	node->operand->source = cs_expr_compile(compiler, source);
-	compiler->operands = lappend(compiler->operands, node->operand);
+	operand->expr.evaluate = evaluate_operand;
+	operand->source = cs_expr_compile(compiler, source);
+	node->operands = lappend(node->operands, operand);
+	compiler->operands = lappend(compiler->operands, operand);
 	compiler->operand_sources = lappend(compiler->operand_sources, source);
 	return makeVar(CS_OPERAND_VARNO, list_length(compiler->operands), exprType((Node *) source),
 				   exprTypmod((Node *) source), exprCollation((Node *) source), 0);
@@ -284,17 +291,47 @@ compile_coalesce(CsCompiler *compiler, CoalesceExpr *expr)
 	return finish(node);
 }
 
+static Expr *
+make_comparison(Oid operator, Expr * left, Expr *right, Oid collation)
+{
+	Expr *comparison = make_opclause(operator, BOOLOID, false, left, right, InvalidOid, collation);
+
+	set_opfuncid((OpExpr *) comparison);
+	return comparison;
+}
+
+/* The last argument wins if it is beyond the extreme of the others, or that is null. */
+static CsExpr *
+compile_extreme(CsCompiler *compiler, MinMaxExpr *expr)
+{
+	TypeCacheEntry *type = lookup_type_cache(expr->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+	Oid				beyond = expr->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
+	MinMaxExpr	   *others = memcpy(palloc(sizeof(MinMaxExpr)), expr, sizeof(MinMaxExpr));
+	Choice		   *node = create(compiler, expr->minmaxtype, 3);
+	Expr		   *sides[2];
+
+	if (!OidIsValid(beyond) || list_length(expr->args) < 2)
+		return NULL;
+	others->args = list_truncate(list_copy(expr->args), list_length(expr->args) - 1);
+	sides[0] = list_length(others->args) > 1 ? (Expr *) others : linitial(others->args);
+	sides[1] = llast(expr->args);
+	for (int i = 0; i < lengthof(sides); i++)
+		if (!IsA(sides[i], Const))
+			sides[i] = (Expr *) add_operand(node, sides[i]);
+	add_branch(node, make_comparison(beyond, sides[1], sides[0], expr->inputcollid), sides[1]);
+	add_branch(node, NULL, sides[0]);
+	add_branch(node, NULL, sides[1]);
+	return &node->expr;
+}
+
 static CsExpr *
 compile_nullif(CsCompiler *compiler, NullIfExpr *expr)
 {
 	Choice *node = create(compiler, expr->opresulttype, 2);
 	Expr   *operand = (Expr *) add_operand(node, linitial(expr->args));
-	OpExpr *equal = (OpExpr *) make_opclause(expr->opno, BOOLOID, false, operand,
-											 lsecond(expr->args), InvalidOid, expr->inputcollid);
+	Expr   *equal = make_comparison(expr->opno, operand, lsecond(expr->args), expr->inputcollid);
 
-	equal->opfuncid = expr->opfuncid;
-	add_branch(node, (Expr *) equal,
-			   (Expr *) makeNullConst(expr->opresulttype, -1, expr->opcollid));
+	add_branch(node, equal, (Expr *) makeNullConst(expr->opresulttype, -1, expr->opcollid));
 	add_branch(node, NULL, operand);
 	return &node->expr;
 }
@@ -306,6 +343,8 @@ cs_choice_compile(CsCompiler *compiler, Expr *expr)
 		return compile_case(compiler, (CaseExpr *) expr);
 	if (IsA(expr, CoalesceExpr))
 		return compile_coalesce(compiler, (CoalesceExpr *) expr);
+	if (IsA(expr, MinMaxExpr))
+		return compile_extreme(compiler, (MinMaxExpr *) expr);
 	if (IsA(expr, NullIfExpr) && func_strict(((NullIfExpr *) expr)->opfuncid))
 		return compile_nullif(compiler, (NullIfExpr *) expr);
 	return NULL;

@@ -23,7 +23,10 @@ typedef enum Operation
 	DIVIDE,
 	MODULO,
 	NEGATE,
-	ABSOLUTE
+	ABSOLUTE,
+	AND,
+	OR,
+	SHIFT_RIGHT
 } Operation;
 
 static bool
@@ -212,6 +215,32 @@ integer_division(CsCall *call, CsArguments *args, CsVector *result)
 	return true;
 }
 
+CS_KERNEL(void, operate_on_bits, (int64 *restrict out, const int64 *a, const int64 *b, int nrows, Operation operation), (out, a, b, nrows, operation))
+{
+	for (int i = 0; i < nrows; i++)
+		out[i] = operation == AND ? a[i] & b[i] :
+				 operation == OR  ? a[i] | b[i] :
+									a[i] >> (b[i] & 63);
+}
+
+static bool
+bit_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+{
+	CsVector right = cs_vector_bounded(args->vectors[1], &args->rows, false);
+	int64	*out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	/* Processors differ on a shift by more bits than there are. */
+	if (call->kernel->option == SHIFT_RIGHT &&
+		(right.min < 0 || right.max >= 8 * call->expr.type.length))
+		return false;
+	operate_on_bits(out, CS_LANES(args->vectors[0]), CS_LANES(&right), args->nrows,
+					call->kernel->option);
+	*result = (CsVector){.values = (Datum *) out,
+						 .has_bounds = call->kernel->option == AND && right.min >= 0,
+						 .max = right.max};
+	return true;
+}
+
 /* The one argument as bounded lanes. */
 static bool
 only_argument(CsCall *call, CsArguments *args, CsVector *vector)
@@ -269,10 +298,26 @@ cs_rounding_of(CsCall *call, CsRounding *rounding, int *scale)
 		return false;
 	*rounding = call->kernel->option;
 	*scale = DatumGetInt32(argument);
+	if (call->kernel->function == F_NUMERIC_NUMERIC_INT4)
+		*scale = *scale < VARHDRSZ ? -1 : (*scale - VARHDRSZ) & 0xFFFF;
 	return *scale >= 0 && *scale <= CS_DECIMAL_MAX_SCALE;
 }
 
-/* round(), trunc(), floor(), ceil(), and casts to integers. */
+/* A type modifier has the precision above the scale. */
+static bool
+fits_precision(CsCall *call, const CsVector *decimals)
+{
+	Datum modifier;
+	int	  precision;
+
+	if (call->kernel->function != F_NUMERIC_NUMERIC_INT4 || !cs_call_constant(call, 1, &modifier))
+		return true;
+	precision = (DatumGetInt32(modifier) - VARHDRSZ) >> 16;
+	return precision > CS_DECIMAL_MAX_SCALE || (decimals->min > -cs_decimal_powers[precision] &&
+												decimals->max < cs_decimal_powers[precision]);
+}
+
+/* round(), trunc(), floor(), ceil(), and casts to integers and to numeric(p, s). */
 static bool
 decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 {
@@ -295,7 +340,7 @@ decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 	result->form = call->expr.type.kind == CS_KIND_NUMERIC ? CS_FORM_DECIMAL : CS_FORM_DATUM;
 	result->scale = scale;
 	result->dscales = NULL;
-	return set_bounds(call, result, result->min, result->max);
+	return set_bounds(call, result, result->min, result->max) && fits_precision(call, result);
 }
 
 bool
@@ -325,6 +370,11 @@ const CsKernel cs_integer_kernels[] = {
 	EVERY_WIDTH(MOD, integer_division, MODULO),
 	KERNEL(F_MOD_INT4_INT4, integer_division, MODULO),
 	KERNEL(F_MOD_INT8_INT8, integer_division, MODULO),
+	EVERY_WIDTH(AND, bit_arithmetic, AND),
+	EVERY_WIDTH(OR, bit_arithmetic, OR),
+	KERNEL(F_INT4SHR, bit_arithmetic, SHIFT_RIGHT),
+	KERNEL(F_INT8SHR, bit_arithmetic, SHIFT_RIGHT),
+	KERNEL(F_NUMERIC_NUMERIC_INT4, decimal_rounding, CS_ROUND_TO_NEAREST),
 	EVERY_WIDTH(UM, change_sign, NEGATE),
 	KERNEL(F_ABS_INT2, change_sign, ABSOLUTE),
 	KERNEL(F_ABS_INT4, change_sign, ABSOLUTE),

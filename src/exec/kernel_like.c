@@ -7,11 +7,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
 #include "exec/search.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 #include "utils/formatting.h"
+#include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
 /* CsKernel.option */
@@ -224,6 +226,36 @@ test_like(CsCall *call, CsArguments *args, CsMask *trues)
 	}
 	MemoryContextSwitchTo(caller_context);
 	return like->usable;
+}
+
+/* In UTF-8, ILIKE lowers both sides.  Unlike lower(), it need not lower what the sieve rejects. */
+Expr *
+cs_like_simplify(Expr *expr)
+{
+	OpExpr	 *like = (OpExpr *) expr;
+	FuncExpr *lower;
+	Const	 *constant;
+	CsSlice	  pattern;
+
+	if (!IsA(like, OpExpr) || (like->opfuncid != F_TEXTLIKE && like->opfuncid != F_TEXTNLIKE))
+		return expr;
+	lower = linitial(like->args);
+	constant = lsecond(like->args);
+	if (!IsA(lower, FuncExpr) || lower->funcid != F_LOWER_TEXT ||
+		lower->inputcollid != like->inputcollid || !IsA(constant, Const) || constant->constisnull ||
+		GetDatabaseEncoding() != PG_UTF8 || !cs_search_is_bytewise(like->inputcollid) ||
+		!cs_call_is_allowed(F_LOWER_TEXT) || !cs_call_is_allowed(like->opfuncid) ||
+		!cs_call_is_allowed(F_TEXTICLIKE) || !cs_call_is_allowed(F_TEXTICNLIKE))
+		return expr;
+	pattern = cs_text_slice(PointerGetDatum(PG_DETOAST_DATUM(constant->constvalue)));
+	if (!cs_slice_equal(pattern, lower_in_locale(pattern, like->inputcollid)))
+		return expr;
+	like = memcpy(palloc(sizeof(OpExpr)), like, sizeof(OpExpr));
+	like->args = list_make2(linitial(lower->args), constant);
+	like->opno =
+		like->opfuncid == F_TEXTLIKE ? OID_TEXT_ICLIKE_OP : get_negator(OID_TEXT_ICLIKE_OP);
+	like->opfuncid = get_opcode(like->opno);
+	return (Expr *) like;
 }
 
 const CsKernel cs_like_kernels[] = {{F_TEXTLIKE, NULL, test_like},

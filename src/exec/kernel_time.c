@@ -13,6 +13,7 @@
 #include "catalog/pg_type.h"
 #include "encoding/simd.h"
 #include "exec/call.h"
+#include "exec/compare.h"
 #include "exec/lanes.h"
 #include "exec/zone.h"
 #include "parser/scansup.h"
@@ -405,6 +406,35 @@ extract_seconds(CsCall *call, CsArguments *args, CsVector *result)
 	return !numeric || finish_field(call, args, 6, result);
 }
 
+static inline int128
+span_of(Datum value)
+{
+	const Interval *interval = DatumGetIntervalP(value);
+
+	return (int128) ((int64) interval->month * DAYS_PER_MONTH + interval->day) * USECS_PER_DAY +
+		   interval->time;
+}
+
+/* The option is a CsRelation. */
+static bool
+compare_intervals(CsCall *call, CsArguments *args, CsMask *trues)
+{
+	CsRows		 rows = cs_rows_of(args->scratch, &args->rows, args->nrows);
+	const Datum *left = cs_vector_datums(args->scratch, args->vectors[0], &rows);
+	const Datum *right = cs_vector_datums(args->scratch, args->vectors[1], &rows);
+	int64		*outcomes = cs_scratch_lanes(args->scratch, args->nrows);
+
+	for (int i = 0; i < rows.count; i++)
+	{
+		int128 difference = span_of(left[rows.list[i]]) - span_of(right[rows.list[i]]);
+
+		outcomes[rows.list[i]] =
+			call->kernel->option & CS_LT << ((difference >= 0) + (difference > 0));
+	}
+	CS_MASK_KEEP(trues, i, outcomes[i] != 0);
+	return true;
+}
+
 static bool
 subtract_times(CsCall *call, CsArguments *args, CsVector *result)
 {
@@ -540,6 +570,12 @@ const CsKernel cs_time_kernels[] = {
 	{F_TIMESTAMPTZ_MI_INTERVAL, add_interval, NULL, SUBTRACTS},
 	{F_TIMESTAMP_MI, subtract_times},
 	{F_TIMESTAMPTZ_MI, subtract_times},
+	{F_INTERVAL_LT, NULL, compare_intervals, CS_LT},
+	{F_INTERVAL_LE, NULL, compare_intervals, CS_LE},
+	{F_INTERVAL_EQ, NULL, compare_intervals, CS_EQ},
+	{F_INTERVAL_NE, NULL, compare_intervals, CS_NE},
+	{F_INTERVAL_GE, NULL, compare_intervals, CS_GE},
+	{F_INTERVAL_GT, NULL, compare_intervals, CS_GT},
 	{F_TIMEZONE_TEXT_TIMESTAMPTZ, drop_zone, NULL, ZONE_FIRST},
 	{F_TIMESTAMP_TIMESTAMPTZ, drop_zone},
 	{F_TIMEZONE_TEXT_TIMESTAMP, add_zone, NULL, ZONE_FIRST},

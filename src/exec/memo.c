@@ -1,15 +1,17 @@
 /*
  * memo.c
- *		Evaluate a function of one argument once for each distinct value.
+ *		Evaluate a function once for each distinct value.
  *
  * The key is a dictionary code, a by-value Datum or a decimal; or, for a
  * function such as date_trunc('month', ...), the day that the value lies
  * in.  A call on a memo's result joins its body, so a chain of calls costs
- * one lookup.  Only the values in use are ever evaluated.
+ * one lookup.  A costly call on a few columns is keyed by their combination.
+ *  Only the values in use are ever evaluated.
  */
 #include "postgres.h"
 
 #include "exec/cache.h"
+#include "exec/combination.h"
 #include "exec/interner.h"
 #include "exec/lanes.h"
 #include "exec/memo.h"
@@ -22,13 +24,14 @@
 
 typedef struct Memo
 {
-	CsExpr		expr;
-	CsExpr	   *input;
-	CsExpr	   *body;  /* over a batch whose every column is the input */
-	CsCall	   *first; /* the innermost call of the body, if that is a chain */
-	CsCompiler *compiler;
-	bool		slow;
-	uint64		generation;
+	CsExpr		  expr;
+	CsExpr		 *input; /* or NULL for a combination */
+	CsCombination combination;
+	CsExpr		 *body;	 /* over a batch whose every column is the input, if there is one */
+	CsCall		 *first; /* the innermost call of the body, if that is a chain */
+	CsCompiler	 *compiler;
+	bool		  slow;
+	uint64		  generation;
 
 	CsBatch			batch;
 	const CsVector *column;
@@ -47,7 +50,12 @@ typedef struct Memo
 static const CsVector *
 load_input(CsBatch *batch, int column)
 {
-	return ((Memo *) batch->owner)->column;
+	Memo *memo = batch->owner;
+
+	if (memo->input != NULL)
+		return memo->column;
+	return cs_combination_unpack(&memo->combination, batch->scratch, column, memo->column,
+								 batch->nrows);
 }
 
 static const CsVector *
@@ -212,29 +220,19 @@ forget(Memo *memo)
 	cs_interner_reset(&memo->results);
 }
 
+/* Answer the rows, of which those that are not present have a null input. */
 static const CsVector *
-evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+answer(Memo *memo, CsBatch *batch, const CsVector *input, const CsVector *keys, const CsMask *rows,
+	   const CsRows *present)
 {
-	Memo		   *memo = (Memo *) expr;
-	CsScratch	   *scratch = batch->scratch;
-	const CsVector *input = cs_expr_evaluate(memo->input, batch, rows);
-	CsMask			present_mask = *rows;
-	CsMask			null_rows = *rows;
-	CsMask			nulls;
-	CsRows			present;
-	CsVector		keys;
-	CsVector		result;
-	int64		   *answers;
+	CsExpr	  *expr = &memo->expr;
+	CsScratch *scratch = batch->scratch;
+	CsMask	   null_rows = *rows;
+	CsMask	   nulls;
+	CsVector   result;
+	int64	  *answers;
 
-	memo->batch.scratch = scratch;
-	if (memo->generation != memo->compiler->generation ||
-		cs_interner_nbytes(&memo->results) > MAX_RESULTS_NBYTES)
-		forget(memo);
-	cs_mask_remove(&present_mask, input->nulls);
-	cs_mask_remove(&null_rows, &present_mask);
-	present = cs_rows_of(scratch, &present_mask, batch->nrows);
-	if (!choose_keys(memo, input, &present, &keys))
-		return evaluate_body(memo, input, rows, batch->nrows);
+	cs_mask_remove(&null_rows, present->mask);
 
 	/* This goes round again only when the results change their form. */
 	answers = cs_scratch_lanes(scratch, batch->nrows);
@@ -243,7 +241,7 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 		if (scratch->refused)
 			return cs_expr_nulls(expr, batch);
 		cs_mask_clear(&nulls);
-	} while (!look_up(memo, &keys, &present, answers, &nulls) ||
+	} while (!look_up(memo, keys, present, answers, &nulls) ||
 			 (!cs_mask_is_empty(&null_rows) &&
 			  !answer_nulls(memo, input, &null_rows, batch->nrows, answers, &nulls)));
 
@@ -260,6 +258,44 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 																expr->type.kind == CS_KIND_INT)};
 	result.nulls = cs_scratch_nulls(scratch, &nulls);
 	return cs_scratch_vector(scratch, &result);
+}
+
+static const CsVector *
+evaluate_combination(Memo *memo, CsBatch *batch, const CsMask *rows)
+{
+	CsRows	 present = cs_rows_of(batch->scratch, rows, batch->nrows);
+	CsVector keys;
+	bool	 changed = false;
+	bool	 packed = !cs_cache_is_futile(&memo->cache) &&
+				  cs_combination_pack(&memo->combination, batch, &present, &changed, &keys);
+
+	if (changed)
+		forget_answers(memo);
+	return packed ? answer(memo, batch, NULL, &keys, rows, &present) :
+					cs_expr_evaluate(memo->body, batch, rows);
+}
+
+static const CsVector *
+evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+{
+	Memo		   *memo = (Memo *) expr;
+	CsMask			present_mask = *rows;
+	const CsVector *input;
+	CsRows			present;
+	CsVector		keys;
+
+	memo->batch.scratch = batch->scratch;
+	if (memo->generation != memo->compiler->generation ||
+		cs_interner_nbytes(&memo->results) > MAX_RESULTS_NBYTES)
+		forget(memo);
+	if (memo->input == NULL)
+		return evaluate_combination(memo, batch, rows);
+	input = cs_expr_evaluate(memo->input, batch, rows);
+	cs_mask_remove(&present_mask, input->nulls);
+	present = cs_rows_of(batch->scratch, &present_mask, batch->nrows);
+	if (!choose_keys(memo, input, &present, &keys))
+		return evaluate_body(memo, input, rows, batch->nrows);
+	return answer(memo, batch, input, &keys, rows, &present);
 }
 
 static bool
@@ -284,15 +320,56 @@ create(CsCompiler *compiler, CsExpr *input, int ncolumns)
 	return memo;
 }
 
-/* Where a kernel takes the input itself, a slow call had better remember by its results. */
+/* Where the input may prove not worth remembering, a slow call had better go by the results. */
 static bool
 may_join(const Memo *memo, bool slow)
 {
-	return !slow || memo->slow || !cs_type_is_by_value(memo->input->type);
+	return !slow ||
+		   (memo->input != NULL && (memo->slow || !cs_type_is_by_value(memo->input->type)));
+}
+
+static bool
+add_columns(Node *node, CsCombination *combination)
+{
+	Var	  *var = (Var *) node;
+	CsType type;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_walker(node, add_columns, combination);
+	for (int i = 0; i < combination->ncolumns; i++)
+		if (var->varno != CS_OPERAND_VARNO && combination->columns[i] == var->varattno - 1)
+			return false;
+	type = cs_type_of(var->vartype);
+	if (var->varno == CS_OPERAND_VARNO || combination->ncolumns == CS_COMBINATION_MAX_NCOLUMNS ||
+		(type.kind != CS_KIND_INT && !has_dictionaries(type)))
+		return true;
+	combination->columns[combination->ncolumns++] = var->varattno - 1;
+	return false;
+}
+
+/* A call that has several varying arguments is costly if it is slow or builds strings. */
+static CsExpr *
+wrap_combination(CsCall *call, Expr *expr, bool slow)
+{
+	CsCombination combination = {0};
+	int			  ncolumns = 0;
+	Memo		 *memo;
+
+	if (!(slow || call->expr.type.kind == CS_KIND_BYTES) || call->compiler->within_memo ||
+		add_columns((Node *) expr, &combination))
+		return &call->expr;
+	for (int i = 0; i < combination.ncolumns; i++)
+		ncolumns = Max(ncolumns, combination.columns[i] + 1);
+	memo = create(call->compiler, NULL, ncolumns);
+	memo->combination = combination;
+	memo->body = &call->expr;
+	memo->expr.type = call->expr.type;
+	memo->slow = true;
+	return &memo->expr;
 }
 
 CsExpr *
-cs_memo_wrap(CsCall *call, bool slow)
+cs_memo_wrap(CsCall *call, Expr *expr, bool slow)
 {
 	CsExpr **varying = NULL;
 	Memo	*memo;
@@ -302,7 +379,7 @@ cs_memo_wrap(CsCall *call, bool slow)
 		if (cs_expr_is_constant(call->args[a]))
 			continue;
 		if (varying != NULL)
-			return &call->expr;
+			return wrap_combination(call, expr, slow);
 		varying = &call->args[a];
 	}
 	Assert(varying != NULL);
@@ -340,8 +417,8 @@ uses_other_vars(Node *node, Uses *uses)
 		return false;
 	if (!IsA(node, Var))
 	{
-		uses->is_chain &=
-			!IsA(node, CaseExpr) && !IsA(node, CoalesceExpr) && !IsA(node, NullIfExpr);
+		uses->is_chain &= !IsA(node, CaseExpr) && !IsA(node, CoalesceExpr) &&
+						  !IsA(node, MinMaxExpr) && !IsA(node, NullIfExpr);
 		return expression_tree_walker(node, uses_other_vars, uses);
 	}
 	if (uses->var == NULL)
