@@ -40,4 +40,30 @@ SELECT pg_temp.compare($$SELECT count(*), count(name) FROM t FULL JOIN (SELECT *
 SELECT pg_temp.compare($$SELECT g, (SELECT sum(d.price) FROM t JOIN d USING (id) WHERE t.kind = g AND d.kind < 2) FROM generate_series(0, 3) g$$);
 SELECT pg_temp.compare($$SELECT g, s.* FROM generate_series(0, 3) g, LATERAL (SELECT count(t.id), count(*) AS n FROM t RIGHT JOIN d ON t.id = d.id + g WHERE d.kind >= g) s$$);
 
+-- NOT IN is an anti join, with its rules for nulls and for no rows.
+SELECT pg_temp.compare(format('SELECT count(*), count(x) FROM (SELECT nullif(id, 5) AS x FROM t) t WHERE x NOT IN (SELECT id FROM d WHERE %s)', condition)),
+	pg_temp.compare(format('SELECT id FROM t WHERE price NOT IN (SELECT max(price) FROM d WHERE %s GROUP BY load) AND id < 900', condition))
+	FROM unnest(ARRAY['kind = 1', 'kind = 2', 'kind = 8']) condition;
+
+-- A correlated aggregate is a join, unless computing it for other rows might fail.
+SELECT pg_temp.compare($$SELECT id, (SELECT count(*) + 1 FROM t WHERE t.id = d.id AND kind > 2), (SELECT max(page) FROM t WHERE d.visitor = t.visitor) FROM d WHERE id % 1700 = 0$$);
+SELECT pg_temp.compare($$SELECT id FROM d WHERE id < 90 AND price < (SELECT avg(price) / 1000 FROM t WHERE t.tag = d.tag AND t.kind = d.kind)$$);
+SELECT pg_temp.compare($$SELECT id, (SELECT sum(1 / (id - 1)) FROM t WHERE t.id = d.id) FROM d WHERE id < 30$$);
+
+-- Any other subquery's scan indexes the table once it has read it often enough.
+SELECT pg_temp.compare(query), (SELECT trim(line) FROM pg_temp.explain(query) line WHERE line ~ 'Indexed') FROM unnest(ARRAY[
+	$$SELECT id, (SELECT page FROM t WHERE t.load = d.load ORDER BY price DESC, id LIMIT 1) FROM d WHERE id < 150$$,
+	$$SELECT id, ARRAY(SELECT id FROM t WHERE t.price = d.price * 100 ORDER BY 1) FROM d WHERE id < 150$$]) query;
+
+-- Footers stand in for statistics.
+CREATE TABLE unanalyzed USING columnstore AS SELECT id FROM t;
+CREATE FUNCTION pg_temp.estimate(query text, OUT nrows float8) LANGUAGE plpgsql AS $$
+DECLARE
+	plan json;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	nrows := plan -> 0 -> 'Plan' ->> 'Plan Rows';
+END $$;
+SELECT pg_temp.estimate('SELECT FROM unanalyzed a JOIN unanalyzed b USING (id)') BETWEEN 100000 AND 200000;
+
 CALL pg_temp.clean_up();

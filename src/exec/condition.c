@@ -367,6 +367,12 @@ cs_condition_column(const CsCondition *condition)
 									  InvalidAttrNumber;
 }
 
+bool
+cs_condition_is_equality(const CsCondition *condition)
+{
+	return condition->shape == COMPARISON && condition->comparison.relation == CS_EQ;
+}
+
 const CsKeyFilter *
 cs_condition_key_filter(CsCondition *condition)
 {

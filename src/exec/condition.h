@@ -56,6 +56,8 @@ extern void			cs_condition_set_keys(CsCondition *condition, const int64 *keys, i
 /* The column that a condition compares with values, or else InvalidAttrNumber. */
 extern AttrNumber cs_condition_column(const CsCondition *condition);
 
+extern bool cs_condition_is_equality(const CsCondition *condition);
+
 /* What such a condition demands until the next rescan, or NULL if no row can meet it. */
 extern const CsKeyFilter *cs_condition_key_filter(CsCondition *condition);
 

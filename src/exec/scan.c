@@ -158,6 +158,13 @@ filter_encoded(CsScan *scan, int index)
 	}
 }
 
+static int
+vector_nrows(const CsScan *scan)
+{
+	return Min(CS_VECTOR_NROWS,
+			   cs_tablet_nrows(scan->place.tablet) - scan->vectorno * CS_VECTOR_NROWS);
+}
+
 /* Begin a batch on the current vector of a tablet.  False if no row can pass. */
 static bool
 begin_vector(CsScan *scan)
@@ -182,8 +189,8 @@ begin_vector(CsScan *scan)
 	if (match == CS_MATCH_NONE)
 		return false;
 
-	cs_batch_begin(batch, Min(CS_VECTOR_NROWS, cs_tablet_nrows(scan->place.tablet) -
-												   scan->vectorno * CS_VECTOR_NROWS));
+	cs_batch_begin(batch, vector_nrows(scan));
+	scan->nvectors_begun++;
 	if (contender != NULL)
 		cs_condition_filter(contender, &scan->place, &batch->active);
 	for (int i = 0; i < scan->npushed && !cs_mask_is_empty(&batch->active); i++)
@@ -202,9 +209,37 @@ begin_log_piece(CsScan *scan)
 	read_log(scan);
 	for (int i = 0; i < scan->npushed; i++)
 		scan->pushed[i].qual->satisfied = false;
+	scan->nvectors_begun++;
 	scan->node.counters[CS_LOG_ROWS] += scan->log.nrows;
 	cs_batch_begin(&scan->batch, scan->log.nrows);
 	return scan->log.nrows > 0;
+}
+
+bool
+cs_scan_begin_visible(CsScan *scan)
+{
+	cs_scratch_reset(&scan->node.scratch);
+	scan->rows = NULL;
+	if (scan->place.tablet == NULL)
+		return begin_log_piece(scan);
+	cs_batch_begin(&scan->batch, vector_nrows(scan));
+	cs_view_keep_visible(scan->view, scan->part, scan->vectorno, CS_PART_MAX_NVECTORS,
+						 &scan->batch.active);
+	return !cs_mask_is_empty(&scan->batch.active);
+}
+
+static void
+begin_candidates(CsScan *scan)
+{
+	uint16 *rows = cs_scratch_array(&scan->node.scratch,
+									(int) Min(scan->ncandidates, CS_VECTOR_NROWS), sizeof(uint16));
+
+	cs_batch_begin(&scan->batch, cs_scan_next_candidates(scan, rows));
+	scan->rows = rows;
+	if (scan->place.tablet == NULL)
+		read_log(scan);
+	for (int i = 0; i < scan->npushed; i++)
+		scan->pushed[i].qual->satisfied = false;
 }
 
 void
@@ -219,12 +254,14 @@ cs_scan_count_rows(CsScan *scan, uint32 nrows)
 CsBatch *
 cs_scan_next_batch(CsScan *scan, bool backward)
 {
-	while (cs_scan_step(scan, backward))
+	while (scan->ncandidates > 0 || cs_scan_step(scan, backward))
 	{
 		CHECK_FOR_INTERRUPTS();
 		cs_scratch_reset(&scan->node.scratch);
 		scan->rows = NULL;
-		if (!(scan->place.tablet != NULL ? begin_vector(scan) : begin_log_piece(scan)))
+		if (scan->ncandidates > 0)
+			begin_candidates(scan);
+		else if (!(scan->place.tablet != NULL ? begin_vector(scan) : begin_log_piece(scan)))
 			continue;
 		cs_scan_count_rows(scan, scan->batch.nrows);
 		shrink_if_sparse(scan);
@@ -263,8 +300,10 @@ cs_scan_start(CsScan *scan)
 {
 	cs_scan_open_view(scan, NULL);
 	cs_scan_bind_sieves(scan);
+	cs_scan_consider_index(scan);
 	cs_scan_seek(scan);
 	cs_scan_count_skipped(scan);
+	cs_scan_use_index(scan);
 	pgstat_count_heap_scan(scan->node.state.ss.ss_currentRelation);
 	scan->turn = scan->node.flags & CS_PLAN_REVERSED ? scan->nranges : -1;
 	scan->part = -1;
@@ -369,6 +408,8 @@ begin(CsNode *node, int eflags)
 			node->compiler.fallbacks = list_delete_ptr(node->compiler.fallbacks, qual->source);
 	}
 	choose_keyed(scan, cs_options_of(rel));
+	scan->may_index = !node->state.ss.ps.plan->parallel_aware && !(eflags & EXEC_FLAG_BACKWARD) &&
+					  !(node->flags & (CS_PLAN_MAIN_RUN | CS_PLAN_OTHER_ROWS));
 	cs_scan_join_rivals(scan);
 }
 
@@ -441,6 +482,8 @@ explain(CsNode *node, List *context, ExplainState *es)
 	cs_node_explain_counters("Zones", zones, &node->counters[CS_ZONES_READ], es);
 	if (node->counters[CS_LOG_ROWS] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Log Rows", NULL, node->counters[CS_LOG_ROWS], es);
+	if (scan->index != NULL)
+		ExplainPropertyBool("Indexed in Memory", true, es);
 	if (scan->nsieves > 0)
 		ExplainPropertyUInteger("Rows Removed by Join Keys", NULL, node->counters[CS_ROWS_SIFTED],
 								es);

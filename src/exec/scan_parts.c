@@ -127,7 +127,8 @@ cs_scan_seek(CsScan *scan)
 		filters[nfilters++] = *filter;
 	}
 	nranges = cs_view_seek(scan->view, filters, nfilters,
-						   scan->node.shared == NULL && !(scan->node.flags & CS_PLAN_MAIN_RUN),
+						   scan->node.shared == NULL && scan->index == NULL &&
+							   !(scan->node.flags & CS_PLAN_MAIN_RUN),
 						   &scan->ranges);
 	for (int i = 0; i < nranges; i++)
 		if (is_own_part(scan, scan->ranges[i].part))

@@ -68,6 +68,14 @@ typedef struct CsScan
 	int			 nsieves;
 	CsScanSieve	 sieves[CS_SCAN_MAX_NSIEVES];
 
+	/* An index of its own gives candidates, which come before the ranges. */
+	bool				may_index;
+	uint64				nvectors_begun;
+	uint64				nvectors_to_consider; /* building one */
+	struct CsScanIndex *index;
+	const uint32	   *candidates;
+	uint32				ncandidates;
+
 	/* Ranges are taken in turns.  Parallel workers list the same ones. */
 	CsRange *ranges;
 	int		 nranges;
@@ -141,5 +149,17 @@ extern bool cs_scan_sieves_reject(CsScan *scan, CsEvidence evidence);
 
 /* Filter the current batch. */
 extern void cs_scan_apply_sieve(CsScan *scan, int number);
+
+/* scan_index.c */
+extern void cs_scan_consider_index(CsScan *scan);
+
+/* After a seek, let the index stand in for the ranges that it covers. */
+extern void cs_scan_use_index(CsScan *scan);
+
+/* Move to the vector of the next candidates, list them and count them. */
+extern int cs_scan_next_candidates(CsScan *scan, uint16 *rows);
+
+/* scan.c: begin a batch of the current vector's visible rows.  False if there are none. */
+extern bool cs_scan_begin_visible(CsScan *scan);
 
 #endif

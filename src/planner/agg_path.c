@@ -293,7 +293,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 }
 
 static Path *
-cheapest_input(List *paths, bool partial)
+cheapest_input(PlannerInfo *root, List *paths, bool partial)
 {
 	Path	 *best = NULL;
 	ListCell *cell;
@@ -303,7 +303,7 @@ cheapest_input(List *paths, bool partial)
 		Path *path = lfirst(cell);
 
 		if (path->param_info == NULL && (path->parallel_workers > 0) == partial &&
-			cs_path_reads_columnstore(path) &&
+			cs_path_reads_columnstore(root, path) &&
 			(best == NULL || cs_path_batch_cost(path) < cs_path_batch_cost(best)))
 			best = path;
 	}
@@ -314,9 +314,9 @@ static void
 add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *target,
 		  List *clauses, List *sets, Grouping *grouping, const CsBoundPlan *bound)
 {
-	Path *serial = cheapest_input(input->pathlist, false);
+	Path *serial = cheapest_input(root, input->pathlist, false);
 	Path *partial =
-		output->consider_parallel ? cheapest_input(input->partial_pathlist, true) : NULL;
+		output->consider_parallel ? cheapest_input(root, input->partial_pathlist, true) : NULL;
 	if ((serial == NULL && partial == NULL) ||
 		!describe(root, grouping, clauses, sets, target, serial ? serial : partial))
 		return;

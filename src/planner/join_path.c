@@ -194,7 +194,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Joining *joining, Path *probe, P
 	double		matched_share = Min(joining->npairs / Max(joining->probe->rows, 1), 1);
 	Cost		probe_cost = cs_path_batch_cost(probe);
 
-	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_is_ours(probe) &&
+	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_batch_share(probe) > 0.5 &&
 		probe_cost < disable_cost)
 		probe_cost *= UNSIFTED_SHARE + (1 - UNSIFTED_SHARE) * matched_share;
 	cs_path_set_details(path, joining);
@@ -262,12 +262,12 @@ add_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *bui
 }
 
 static bool
-reads_columnstore(RelOptInfo *rel)
+reads_columnstore(PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
 	foreach(cell, rel->pathlist)
-		if (cs_path_reads_columnstore(lfirst(cell)))
+		if (cs_path_reads_columnstore(root, lfirst(cell)))
 			return true;
 	return false;
 }
@@ -303,7 +303,7 @@ cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptI
 
 	if (outputs[type] == 0 || !enable_hashjoin || root->rowMarks != NIL ||
 		rel->lateral_relids != NULL || bms_is_member(root->parse->resultRelation, rel->relids) ||
-		!(reads_columnstore(outer) || reads_columnstore(inner)) ||
+		!(reads_columnstore(root, outer) || reads_columnstore(root, inner)) ||
 		!may_work_ahead(root, rel, extra->restrictlist))
 		return;
 	add_paths(root, rel, outer, inner, outputs[type], extra);

@@ -151,8 +151,8 @@ cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, 
 	return plan;
 }
 
-bool
-cs_path_is_ours(Path *path)
+static bool
+is_ours(Path *path)
 {
 	return IsA(path, CustomPath) && strncmp(((CustomPath *) path)->methods->CustomName, NAME_PREFIX,
 											strlen(NAME_PREFIX)) == 0;
@@ -170,7 +170,29 @@ passed_through(Path *path)
 }
 
 bool
-cs_path_reads_columnstore(Path *path)
+cs_plans_read_columnstore(List *plans)
+{
+	ListCell *cell;
+
+	foreach(cell, plans)
+	{
+		Plan *plan = lfirst(cell);
+
+		if (plan == NULL)
+			continue;
+		if ((IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &cs_scan_methods) ||
+			cs_plans_read_columnstore(
+				IsA(plan, Append)		? ((Append *) plan)->appendplans :
+				IsA(plan, MergeAppend)	? ((MergeAppend *) plan)->mergeplans :
+				IsA(plan, SubqueryScan) ? list_make1(((SubqueryScan *) plan)->subplan) :
+										  list_make2(plan->lefttree, plan->righttree)))
+			return true;
+	}
+	return false;
+}
+
+bool
+cs_path_reads_columnstore(PlannerInfo *root, Path *path)
 {
 	List	 *children = passed_through(path);
 	ListCell *cell;
@@ -180,17 +202,18 @@ cs_path_reads_columnstore(Path *path)
 			list_make2(((JoinPath *) path)->outerjoinpath, ((JoinPath *) path)->innerjoinpath);
 	else if (IsA(path, GatherPath))
 		children = list_make1(((GatherPath *) path)->subpath);
-	else if (cs_path_is_ours(path))
+	else if (path->pathtype == T_CteScan)
+		return cs_plans_read_columnstore(root->glob->subplans);
+	else if (is_ours(path))
 		return true;
 	foreach(cell, children)
-		if (cs_path_reads_columnstore(lfirst(cell)))
+		if (cs_path_reads_columnstore(root, lfirst(cell)))
 			return true;
 	return false;
 }
 
-/* The share of a path's rows that it can give as batches. */
-static double
-batch_share(Path *path)
+double
+cs_path_batch_share(Path *path)
 {
 	double	  nbatched = 0;
 	double	  nrows = 0;
@@ -198,10 +221,10 @@ batch_share(Path *path)
 
 	foreach(cell, passed_through(path))
 	{
-		nbatched += batch_share(lfirst(cell)) * ((Path *) lfirst(cell))->rows;
+		nbatched += cs_path_batch_share(lfirst(cell)) * ((Path *) lfirst(cell))->rows;
 		nrows += ((Path *) lfirst(cell))->rows;
 	}
-	return cs_path_is_ours(path) ? 1 : nrows > 0 ? nbatched / nrows : 0;
+	return is_ours(path) ? 1 : nrows > 0 ? nbatched / nrows : 0;
 }
 
 Cost
@@ -212,9 +235,9 @@ cs_path_batch_cost(Path *path)
 	Cost	  below = 0;
 	ListCell *cell;
 
-	if (cs_path_is_ours(path))
+	if (is_ours(path))
 		return Max(own - path->rows * cpu_tuple_cost, 0) * BATCH_PREFERENCE;
-	if (children == NIL || batch_share(path) < 0.5)
+	if (children == NIL || cs_path_batch_share(path) < 0.5)
 		return own + path->rows * cpu_operator_cost;
 	foreach(cell, children)
 	{

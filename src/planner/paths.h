@@ -64,13 +64,15 @@ extern const void *cs_path_details(const CustomPath *path);
 extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
 								  List *quals);
 
-extern bool cs_path_is_ours(Path *path);
+/* The share of a path's rows that it can give as batches. */
+extern double cs_path_batch_share(Path *path);
 
 /* How many integers some expressions are as much work as, to hash and keep. */
 extern double cs_exprs_weight(List *exprs);
 
 /* Does a columnstore table lie somewhere below? */
-extern bool cs_path_reads_columnstore(Path *path);
+extern bool cs_path_reads_columnstore(PlannerInfo *root, Path *path);
+extern bool cs_plans_read_columnstore(List *plans);
 
 /* The path's total cost to a parent that takes batches. */
 extern Cost cs_path_batch_cost(Path *path);

@@ -14,15 +14,35 @@
 #include "optimizer/planner.h"
 #include "planner/paths.h"
 #include "planner/planner.h"
+#include "planner/statistics.h"
+#include "planner/subquery.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
 static bool vectorize = true;
 
+static planner_hook_type			previous_planner_hook;
+static get_relation_stats_hook_type previous_stats_hook;
 static set_rel_pathlist_hook_type	previous_rel_hook;
 static set_join_pathlist_hook_type	previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 static ExecutorStart_hook_type		previous_start_hook;
+
+static PlannedStmt *
+plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
+{
+	if (vectorize)
+		cs_subqueries_to_joins(query);
+	return (previous_planner_hook ? previous_planner_hook : standard_planner)(query, text, options,
+																			  parameters);
+}
+
+static bool
+get_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attno, VariableStatData *variable)
+{
+	return (previous_stats_hook != NULL && previous_stats_hook(root, rte, attno, variable)) ||
+		   cs_statistics_from_footers(rte, attno, variable);
+}
 
 static void
 add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
@@ -54,36 +74,15 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 		cs_add_distinct_paths(root, input, output);
 }
 
-static bool
-scans_columnstore(List *plans)
-{
-	ListCell *cell;
-
-	foreach(cell, plans)
-	{
-		Plan *plan = lfirst(cell);
-
-		if (plan == NULL)
-			continue;
-		if ((IsA(plan, CustomScan) && ((CustomScan *) plan)->methods == &cs_scan_methods) ||
-			scans_columnstore(
-				IsA(plan, Append)		? ((Append *) plan)->appendplans :
-				IsA(plan, MergeAppend)	? ((MergeAppend *) plan)->mergeplans :
-				IsA(plan, SubqueryScan) ? list_make1(((SubqueryScan *) plan)->subplan) :
-										  list_make2(plan->lefttree, plan->righttree)))
-			return true;
-	}
-	return false;
-}
-
 /* Compiling the few expressions that are left to PostgreSQL takes longer than most of our queries. */
 static void
 start_executor(QueryDesc *query, int eflags)
 {
 	PlannedStmt *statement = query->plannedstmt;
 
-	if (statement->jitFlags != PGJIT_NONE && (scans_columnstore(list_make1(statement->planTree)) ||
-											  scans_columnstore(statement->subplans)))
+	if (statement->jitFlags != PGJIT_NONE &&
+		(cs_plans_read_columnstore(list_make1(statement->planTree)) ||
+		 cs_plans_read_columnstore(statement->subplans)))
 		statement->jitFlags = PGJIT_NONE;
 	(previous_start_hook ? previous_start_hook : standard_ExecutorStart)(query, eflags);
 }
@@ -110,6 +109,10 @@ cs_planner_init(void)
 	RegisterCustomScanMethods(&cs_join_methods);
 	RegisterCustomScanMethods(&cs_agg_methods);
 
+	previous_planner_hook = planner_hook;
+	planner_hook = plan_query;
+	previous_stats_hook = get_relation_stats_hook;
+	get_relation_stats_hook = get_statistics;
 	previous_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_rel_paths;
 	previous_join_hook = set_join_pathlist_hook;

@@ -45,17 +45,6 @@ typedef struct CsLogIndex
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-static int64
-key_of(CsType type, CsSortValue value)
-{
-	CsSlice slice;
-
-	if (!cs_kind_is_bytewise(type.kind))
-		return value.abbreviation;
-	slice = cs_slice_significant(type.kind, cs_slice_of(type, value.value));
-	return cs_checksum(slice.data, slice.nbytes);
-}
-
 static CsLogIndex *
 resize(CsTable *table, uint32 capacity)
 {
@@ -120,7 +109,8 @@ add_row(CsView *view, const CsKeyFilter *filter, const CsLogRow *stored, CsRowId
 		index = resize(view->table, 2 * index->capacity);
 	if (!isnull[column])
 		index->items[index->nitems++] = (KeyedId){
-			key_of(filter->type, cs_sort_value(filter->type, values[column], false)), rowid};
+			cs_sort_fingerprint(filter->type, cs_sort_value(filter->type, values[column], false)),
+			rowid};
 	if (row != stored)
 		pfree(unconstify(CsLogRow *, row));
 }
@@ -195,8 +185,9 @@ pick_between(CsView *view, const CsLogIndex *index, int64 min, int64 max, CsRowI
 static int64
 key_of_constant(const CsKeyFilter *filter, const Datum *constant, int64 otherwise)
 {
-	return constant == NULL ? otherwise :
-							  key_of(filter->type, cs_sort_constant(filter->type, *constant));
+	return constant == NULL ?
+			   otherwise :
+			   cs_sort_fingerprint(filter->type, cs_sort_constant(filter->type, *constant));
 }
 
 bool

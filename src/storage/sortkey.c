@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "encoding/decimal.h"
+#include "storage/page.h"
 #include "storage/sortkey.h"
 #include "storage/type.h"
 #include "utils/fmgrprotos.h"
@@ -58,4 +59,12 @@ cs_sort_compare_references(CsType type, Datum a, Datum b)
 					cs_slice_compare(significant_bytes(type, a), significant_bytes(type, b));
 
 	return (order > 0) - (order < 0);
+}
+
+int64
+cs_sort_hash_bytes(CsType type, Datum value)
+{
+	CsSlice slice = significant_bytes(type, value);
+
+	return cs_checksum(slice.data, slice.nbytes);
 }

@@ -87,4 +87,14 @@ cs_sort_compare(const CsSortKey *key, int column, const CsSortValue *a, const Cs
 	return cs_sort_key_descends(key, column) ? -order : order;
 }
 
+extern int64 cs_sort_hash_bytes(CsType type, Datum value);
+
+/* An integer that equal values share.  It keeps their order too, except for strings. */
+static inline int64
+cs_sort_fingerprint(CsType type, CsSortValue value)
+{
+	return cs_kind_is_bytewise(type.kind) ? cs_sort_hash_bytes(type, value.value) :
+											value.abbreviation;
+}
+
 #endif

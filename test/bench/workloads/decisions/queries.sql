@@ -1,5 +1,5 @@
 -- below_usual
-SELECT count(*), sum(i.price) FROM items i JOIN products p USING (product_id) WHERE p.brand = 'Brand 23' AND i.quantity < (SELECT 0.3 * avg(j.quantity) FROM items j WHERE j.product_id = p.product_id);
+SELECT count(*), sum(i.price) FROM items i JOIN products p USING (product_id) WHERE p.brand = 'Brand 23' AND i.quantity < (SELECT 0.3 * avg(j.quantity) + 0.0001234 FROM items j WHERE j.product_id = p.product_id);
 -- cheapest_vendor
 SELECT p.name, v.name, i.price FROM products p JOIN items i USING (product_id) JOIN vendors v USING (vendor_id) WHERE p.category = 'Category 120' AND i.price = (SELECT min(j.price) FROM items j JOIN vendors w USING (vendor_id) WHERE j.product_id = p.product_id AND w.country_id < 20) ORDER BY 3 DESC, 1, 2 LIMIT 50;
 -- last_order_column
@@ -25,7 +25,7 @@ SELECT p.category, q.category, count(*) FROM items a JOIN items b ON a.order_id 
 -- next_item
 SELECT a.carrier, b.carrier, count(*), avg(b.shipped_on - a.shipped_on) FROM items a JOIN items b ON b.order_id = a.order_id AND b.position = a.position + 1 GROUP BY 1, 2 ORDER BY 1, 2;
 -- market_share
-SELECT extract(year FROM o.ordered_on), sum(CASE WHEN m.country = 'Country 3' THEN i.price ELSE 0 END), sum(i.price) FROM products p, vendors v, items i, orders o, customers c, countries n, countries m, countries hub WHERE p.product_id = i.product_id AND v.vendor_id = i.vendor_id AND i.order_id = o.order_id AND o.customer_id = c.customer_id AND c.country_id = n.country_id AND v.country_id = m.country_id AND hub.country_id = n.country_id / 5 AND hub.continent <> 'Oceania' AND n.continent = 'America' AND p.category = 'Category 2' GROUP BY 1 ORDER BY 1;
+SELECT extract(year FROM o.ordered_on), sum(CASE WHEN m.country = 'Country 3' THEN i.price ELSE 0 END), sum(i.price) FROM products p, vendors v, items i, orders o, customers c, countries n, countries m, countries hub WHERE p.product_id = i.product_id AND v.vendor_id = i.vendor_id AND i.order_id = o.order_id AND o.customer_id = c.customer_id AND c.country_id = n.country_id AND v.country_id = m.country_id AND hub.country_id = n.country_id % 7 AND hub.continent <> 'Oceania' AND n.continent = 'America' AND p.category = 'Category 2' GROUP BY 1 ORDER BY 1;
 -- trade_lanes
 SELECT m.country, n.country, extract(year FROM i.shipped_on), sum(i.price * (1 - i.discount)) FROM vendors v, items i, orders o, customers c, countries m, countries n WHERE v.vendor_id = i.vendor_id AND o.order_id = i.order_id AND c.customer_id = o.customer_id AND v.country_id = m.country_id AND c.country_id = n.country_id AND ((m.country = 'Country 1' AND n.country = 'Country 2') OR (m.country = 'Country 2' AND n.country = 'Country 1')) GROUP BY 1, 2, 3 ORDER BY 1, 2, 3;
 -- skewed_pairs
