@@ -32,6 +32,8 @@ def cancel_ms(engine: Postgres, sql: str, seconds: float) -> float:
         with contextlib.suppress(psycopg.errors.QueryCanceled):
             engine.con.execute(f"SET LOCAL statement_timeout = {limit_ms}; {sql}")
         worst = max(worst, (time.perf_counter() - started) * 1000 - limit_ms)
+        with contextlib.suppress(psycopg.errors.QueryCanceled):  # a time-out at the very end hits the next statement
+            engine.con.execute("SELECT")
     return worst
 
 
