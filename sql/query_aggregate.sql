@@ -26,6 +26,8 @@ SELECT pg_temp.compare($$SELECT kind, tag, count(DISTINCT visitor), avg(interval
 SELECT pg_temp.compare($$SELECT kind, percentile_cont(0.3) WITHIN GROUP (ORDER BY load), mode() WITHIN GROUP (ORDER BY visitor) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT tag, percentile_disc('{{0, 0.5}, {NULL, 1}}'::float8[]) WITHIN GROUP (ORDER BY ts DESC) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT percentile_cont('{0.1, 0.999}'::float8[]) WITHIN GROUP (ORDER BY load), percentile_cont('{}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t$$);
+SELECT pg_temp.compare($$SELECT kind, mode() WITHIN GROUP (ORDER BY page DESC), mode() WITHIN GROUP (ORDER BY load), mode() WITHIN GROUP (ORDER BY ARRAY[tag]) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT tag, percentile_disc('{0.2, 1}'::float8[]) WITHIN GROUP (ORDER BY price), percentile_disc(0.5) WITHIN GROUP (ORDER BY ts - '2026-01-01' DESC) FROM t GROUP BY 1$$);
 SELECT percentile_cont('{0.5, 2}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t;
 
 -- Equal keys may be spelt differently, and each group shows a spelling that it has.

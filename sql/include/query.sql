@@ -60,8 +60,9 @@ BEGIN
 			RETURN 'differs in variant ' || variant;
 		END IF;
 	END LOOP;
-	RETURN format('%s rows as on heap, by %s', expected.nrows,
-		(SELECT string_agg(m[1], ' ') FROM regexp_matches(plan, '(Columnstore\w+|\w*Aggregate|Unique|Seq Scan|Top-N)', 'g') m));
+	RETURN format('%s rows as on heap, by %s%s', expected.nrows,
+		(SELECT string_agg(m[1], ' ') FROM regexp_matches(plan, '(Columnstore\w+|\w*Aggregate|Unique|Seq Scan|Top-N)', 'g') m),
+		(SELECT ', also in parallel' FROM pg_temp.explain(query) line WHERE line ~ 'Workers Launched: [1-9]' LIMIT 1));
 END $$;
 
 CREATE PROCEDURE pg_temp.clean_up() LANGUAGE sql SET client_min_messages = warning AS

@@ -2,7 +2,7 @@
  * accumulate_list.c
  *		Collect a group's values for percentiles and the mode.
  *
- * A percentile is found by selection, which takes linear time; nothing is sorted.
+ * A percentile of integers or floats is found by selection, which takes linear time.
  */
 #include "postgres.h"
 
@@ -46,7 +46,7 @@ enlarge(ListState *state, CsUpdate *update, int64 length)
 	if (length > MAX_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("too many values in one group of an ordered-set aggregate"),
-				errdetail("The batch engine takes up to %zu.", MAX_LENGTH),
+				errdetail("The batch engine takes up to 1 GB of them."),
 				errhint("Analyze the table, or set columnstore.vectorize to off."));
 	state->capacity = Min(Max(length, 2 * state->capacity + 1), MAX_LENGTH);
 	if (state->capacity > MAX_ARENA_LENGTH)
@@ -60,36 +60,50 @@ enlarge(ListState *state, CsUpdate *update, int64 length)
 		cs_block_free(old);
 }
 
+static inline int64
+nlanes_for(Size nbytes)
+{
+	return (nbytes + sizeof(int64) - 1) / sizeof(int64);
+}
+
 static pg_attribute_always_inline void
-append(ListState *state, CsUpdate *update, const int64 *lanes, int64 count)
+append(ListState *state, CsUpdate *update, const void *bytes, Size nbytes)
 {
 	int64 length = length_of(state->list);
+	int64 count = nlanes_for(nbytes);
 
 	if (unlikely(length + count > state->capacity))
 		enlarge(state, update, length + count);
-	memcpy(state->list->lanes + length, lanes, count * sizeof(int64));
+	memcpy(state->list->lanes + length, bytes, nbytes);
 	SET_VARSIZE(state->list, LIST_NBYTES(length + count));
 }
 
 static void
 update_list(CsAccumulator *accumulator, CsUpdate *update)
 {
-	const int64 *lanes = accumulator->type.kind == CS_KIND_INT ?
-							 CS_LANES(update->vectors[0]) :
-							 cs_vector_float_order(update->scratch, update->vectors[0],
-												   accumulator->type, update->rows.nlanes, false);
+	CsType		 type = accumulator->type;
+	const int64 *lanes =
+		type.kind == CS_KIND_INT || accumulator->variant ?
+			(const int64 *) cs_vector_datums(update->scratch, update->vectors[0], &update->rows) :
+			cs_vector_float_order(update->scratch, update->vectors[0], type, update->rows.nlanes,
+								  false);
 
-	if (update->single && update->rows.count == update->rows.nlanes)
-		append((ListState *) update->states, update, lanes, update->rows.count);
+	if (!cs_type_is_by_value(type))
+		CS_FOR_EACH_STATE(
+			ListState, state, row, update,
+			append(state, update, DatumGetPointer(lanes[row]), cs_lane_nbytes(lanes[row], type)));
+	else if (update->single && update->rows.count == update->rows.nlanes)
+		append((ListState *) update->states, update, lanes, update->rows.count * sizeof(int64));
 	else
-		CS_FOR_EACH_STATE(ListState, state, row, update, append(state, update, &lanes[row], 1));
+		CS_FOR_EACH_STATE(ListState, state, row, update,
+						  append(state, update, &lanes[row], sizeof(int64)));
 }
 
 static void
 append_list(ListState *state, CsUpdate *update, const CsLaneList *other)
 {
 	if (other != NULL)
-		append(state, update, other->lanes, cs_list_length(other));
+		append(state, update, other->lanes, cs_list_length(other) * sizeof(int64));
 }
 
 static void
@@ -165,4 +179,50 @@ cs_list_mode(CsLaneList *list, bool descending)
 		}
 	}
 	return best;
+}
+
+#define ST_SORT sort_values
+#define ST_ELEMENT_TYPE Datum
+#define ST_COMPARE_ARG_TYPE SortSupportData
+#define ST_COMPARE(a, b, order) ApplySortComparator(*(a), false, *(b), false, order)
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+Datum *
+cs_list_sort(const CsLaneList *list, CsType type, SortSupport order, int64 *nvalues)
+{
+	Datum *values = palloc(length_of(list) * sizeof(Datum));
+	bool   by_value = cs_type_is_by_value(type);
+
+	*nvalues = 0;
+	for (const int64 *lane = list->lanes; lane < list->lanes + length_of(list);)
+	{
+		values[(*nvalues)++] = by_value ? (Datum) *lane : PointerGetDatum(lane);
+		lane += by_value ? 1 : nlanes_for(cs_lane_nbytes(PointerGetDatum(lane), type));
+	}
+	sort_values(values, *nvalues, order);
+	return values;
+}
+
+Datum
+cs_sorted_mode(const Datum *values, int64 nvalues, SortSupport order)
+{
+	int64 best = 0;
+	int64 best_count = 0;
+
+	for (int64 start = 0, end = 1; start < nvalues; start = end++)
+	{
+		for (; end < nvalues &&
+			   ApplySortComparator(values[start], false, values[end], false, order) == 0;
+			 end++)
+			CHECK_FOR_INTERRUPTS();
+		if (end - start > best_count)
+		{
+			best = start;
+			best_count = end - start;
+		}
+	}
+	return values[best];
 }

@@ -13,6 +13,7 @@
 #include "exec/lanes.h"
 #include "nodes/execnodes.h"
 #include "tablet/reader.h"
+#include "utils/sortsupport.h"
 
 /* Some rows and the states that they go into. */
 typedef struct CsUpdate
@@ -159,7 +160,10 @@ typedef struct CsExtremeValue
 extern const CsAccumulatorKind cs_accumulate_extreme_lane;
 extern const CsAccumulatorKind cs_accumulate_extreme_value; /* extra is a SortSupport */
 
-/* accumulate_list.c: all values, floats in integer order. */
+/*
+ * accumulate_list.c: all values.  Floats are in integer order, unless the variant is true: then
+ * values are as they came, and those by reference take as many lanes as they need.
+ */
 typedef struct CsLaneList
 {
 	int32 vl_len_;
@@ -169,6 +173,12 @@ typedef struct CsLaneList
 extern const CsAccumulatorKind cs_accumulate_list;
 
 extern int64 cs_list_length(const CsLaneList *list);
+
+/* The values of the variant, sorted, in the current context. */
+extern Datum *cs_list_sort(const CsLaneList *list, CsType type, SortSupport order, int64 *nvalues);
+
+/* Of several values that are as frequent, the first. */
+extern Datum cs_sorted_mode(const Datum *values, int64 nvalues, SortSupport order);
 
 /* These two reorder the list. */
 extern int64 cs_list_select(CsLaneList *list, int64 rank);

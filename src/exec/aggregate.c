@@ -15,6 +15,7 @@
 #include "exec/aggregate.h"
 #include "exec/compare.h"
 #include "exec/lanes.h"
+#include "exec/topn.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -58,7 +59,16 @@ struct CsAggregate
 	CsExpr		  *fraction;
 	Oid			   element_type; /* of the result, if there is an array of fractions */
 	bool		   descending;
+	SortSupport	   order; /* if the values are sorted */
 };
+
+/* One group's values, for a percentile. */
+typedef struct Collected
+{
+	CsLaneList *list;
+	Datum	   *sorted; /* or NULL */
+	int64		length;
+} Collected;
 
 #define EVERY_NUMBER(name) \
 	case name##_INT2: \
@@ -125,10 +135,21 @@ function_of(const Aggref *aggref)
 	}
 }
 
-static bool
-set_orders_lanes(const Aggref *aggref, bool *descending)
+/* Unless the values can be ordered as integers, they are sorted by their operator. */
+static void
+prepare_order(CsAggregate *aggregate, Aggref *aggref, CsType type)
 {
-	return orders_lanes(linitial_node(SortGroupClause, aggref->aggorder)->sortop, descending);
+	SortGroupClause *clause = linitial(aggref->aggorder);
+
+	if (orders_lanes(clause->sortop, &aggregate->descending) &&
+		(aggregate->function != MODE || type.kind == CS_KIND_INT))
+		return;
+	aggregate->order = palloc(sizeof(SortSupportData));
+	cs_order_prepare(
+		aggregate->order,
+		list_make3_oid(clause->sortop,
+					   exprCollation((Node *) linitial_node(TargetEntry, aggref->args)->expr),
+					   false));
 }
 
 bool
@@ -142,7 +163,6 @@ CsAggregateSupport
 cs_aggregate_support(Aggref *aggref)
 {
 	Function  function = function_of(aggref);
-	bool	  descending;
 	ListCell *cell;
 
 	if (!cs_expr_is_supported((Node *) aggref))
@@ -151,11 +171,8 @@ cs_aggregate_support(Aggref *aggref)
 		if (get_typlen(lfirst_oid(cell)) < -1)
 			return CS_AGGREGATE_UNSUPPORTED;
 	if (function >= PERCENTILE_CONT)
-		return set_orders_lanes(aggref, &descending) &&
-					   !contain_var_clause((Node *) aggref->aggdirectargs) &&
-					   (function != MODE || cs_type_of(aggref->aggtype).kind == CS_KIND_INT) ?
-				   CS_AGGREGATE_COLLECTING :
-				   CS_AGGREGATE_UNSUPPORTED;
+		return contain_var_clause((Node *) aggref->aggdirectargs) ? CS_AGGREGATE_UNSUPPORTED :
+																	CS_AGGREGATE_COLLECTING;
 	if (aggref->aggorder != NIL ||
 		(function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref))) ||
 		(cs_aggregate_needs_distinct(aggref) &&
@@ -231,10 +248,12 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 	else if (function >= PERCENTILE_CONT)
 	{
 		kind = &cs_accumulate_list;
-		set_orders_lanes(aggref, &aggregate->descending);
+		prepare_order(aggregate, aggref, type);
+		variant = aggregate->order != NULL;
 		if (function != MODE)
 			aggregate->fraction = cs_expr_compile(compiler, linitial(aggref->aggdirectargs));
-		aggregate->element_type = get_element_type(aggref->aggtype);
+		if (function != MODE && !cs_type_is_by_value(aggregate->fraction->type))
+			aggregate->element_type = get_element_type(aggref->aggtype);
 	}
 	else if (function == LEAST || function == GREATEST)
 	{
@@ -380,10 +399,12 @@ from_integer_order(int64 lane, CsType type)
 }
 
 static Datum
-ranked_value(CsAggregate *aggregate, CsLaneList *list, int64 rank)
+ranked_value(CsAggregate *aggregate, const Collected *list, int64 rank)
 {
+	if (list->sorted != NULL)
+		return list->sorted[rank];
 	return from_integer_order(
-		cs_list_select(list, aggregate->descending ? cs_list_length(list) - 1 - rank : rank),
+		cs_list_select(list->list, aggregate->descending ? list->length - 1 - rank : rank),
 		aggregate->accumulator->type);
 }
 
@@ -396,9 +417,9 @@ check_fraction(double fraction)
 }
 
 static Datum
-percentile(CsAggregate *aggregate, CsLaneList *list, double fraction)
+percentile(CsAggregate *aggregate, const Collected *list, double fraction)
 {
-	int64  length = cs_list_length(list);
+	int64  length = list->length;
 	double place = fraction * (length - 1);
 	double low;
 
@@ -414,7 +435,7 @@ percentile(CsAggregate *aggregate, CsLaneList *list, double fraction)
 }
 
 static Datum
-percentiles(CsAggregate *aggregate, CsLaneList *list, ArrayType *fractions)
+percentiles(CsAggregate *aggregate, const Collected *list, ArrayType *fractions)
 {
 	CsType type = aggregate->accumulator->type;
 	Datum *values;
@@ -428,24 +449,30 @@ percentiles(CsAggregate *aggregate, CsLaneList *list, ArrayType *fractions)
 			values[i] = percentile(aggregate, list, DatumGetFloat8(values[i]));
 	return PointerGetDatum(construct_md_array(
 		values, nulls, ARR_NDIM(fractions), ARR_DIMS(fractions), ARR_LBOUND(fractions),
-		aggregate->element_type, type.length, true, type.align));
+		aggregate->element_type, type.length, cs_type_is_by_value(type), type.align));
 }
 
 /* PostgreSQL checks one fraction even if there are no values, but not an array of them. */
 static Datum
 list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
 {
-	Datum fraction = aggregate->fraction ? cs_expr_constant(aggregate->fraction, isnull) : 0;
+	Datum	  fraction = aggregate->fraction ? cs_expr_constant(aggregate->fraction, isnull) : 0;
+	Collected values = {list, NULL, cs_list_length(list)};
 
 	if (!OidIsValid(aggregate->element_type))
 		check_fraction(DatumGetFloat8(fraction));
 	if ((*isnull |= cs_list_length(list) == 0))
 		return 0;
+	if (aggregate->order != NULL)
+		values.sorted =
+			cs_list_sort(list, aggregate->accumulator->type, aggregate->order, &values.length);
 	if (aggregate->function == MODE)
-		return cs_list_mode(list, aggregate->descending);
+		return values.sorted != NULL ?
+				   cs_sorted_mode(values.sorted, values.length, aggregate->order) :
+				   (Datum) cs_list_mode(list, aggregate->descending);
 	if (OidIsValid(aggregate->element_type))
-		return percentiles(aggregate, list, DatumGetArrayTypeP(fraction));
-	return percentile(aggregate, list, DatumGetFloat8(fraction));
+		return percentiles(aggregate, &values, DatumGetArrayTypeP(fraction));
+	return percentile(aggregate, &values, DatumGetFloat8(fraction));
 }
 
 static Datum

@@ -197,12 +197,20 @@ estimate_groups(PlannerInfo *root, List *keys, double nrows)
 	return clamp_row_est(Min(product, estimate_num_groups(root, keys, nrows, NULL, NULL)));
 }
 
+/* Are one group's values at most twice the budget? */
+static bool
+fits_budget(PlannerInfo *root, Aggref *aggref, double nrows)
+{
+	PathTarget *args = set_pathtarget_cost_width(root, make_pathtarget_from_tlist(aggref->args));
+
+	return nrows * MAXALIGN(args->width) <= 2.0 * cs_memory_budget * 1024;
+}
+
 /* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
 static bool
 describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
 		 Path *input)
 {
-	double	  max_collected = (double) cs_memory_budget * 1024 / sizeof(int64);
 	ListCell *cell;
 
 	if (!grouping_is_hashable(clauses) || list_length(sets) > MAX_NSETS)
@@ -238,7 +246,9 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 
 		if (support == CS_AGGREGATE_UNSUPPORTED ||
 			(support == CS_AGGREGATE_COLLECTING &&
-			 input->rows / grouping->ngroups > 2 * max_collected))
+			 !fits_budget(root, lfirst(cell),
+						  input->rows * cs_parallel_divisor(input->parallel_workers) /
+							  grouping->ngroups)))
 			return false;
 	}
 	foreach(cell, sets)
