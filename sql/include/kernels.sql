@@ -4,6 +4,9 @@
 SET columnstore.tablet_rows = 2000;
 SET max_parallel_workers_per_gather = 0;
 SET jit = off;
+-- Plans must not depend on whether the tables have been analyzed yet.
+SET enable_hashagg = off;
+SET enable_sort = off;
 
 CREATE FUNCTION digest(expression text, relation text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

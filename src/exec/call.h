@@ -50,8 +50,8 @@ typedef struct CsKernel
 
 	/*
 	 * For a function of one varying argument, whose vector comes first in args:
-	 * replace its values by fewer that have the same results, so that those can
-	 * be remembered.  False if that does not pay.
+	 * number the classes of values that have the same result, so that one of each
+	 * can stand for the rest.  False if that does not pay.
 	 */
 	bool (*coarsen)(CsCall *call, CsArguments *args, CsVector *result);
 } CsKernel;

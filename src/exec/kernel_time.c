@@ -3,8 +3,7 @@
  *		date_trunc, date_bin, extract, casts, intervals and time zones.
  *
  * Units of fixed length are arithmetic on local time.  For the calendar there is
- * no code here: each time is replaced by the noon of its day, and PostgreSQL's
- * own function runs once for each noon.
+ * no code here: PostgreSQL's own function runs on one time of each day.
  */
 #include "postgres.h"
 
@@ -225,33 +224,61 @@ length_of(int unit)
 	}
 }
 
+/* Does one offset hold for the times, and for a margin around them? */
+static bool
+is_steady(CsCall *call, const CsVector *times, int64 margin, int64 *offset)
+{
+	*offset = 0;
+	return call->argtypes[time_argno(call)] != TIMESTAMPTZOID ||
+		   cs_zone_is_steady(&state_of(call)->zone, zone_of(call), times->min - margin,
+							 times->max + margin, offset);
+}
+
+/* Count the local days or hours of a call's times. */
+static bool
+count_units(CsCall *call, CsArguments *args, int argno, int64 length, CsVector *result)
+{
+	int64 offset;
+
+	if (!ordinary_argument(args, argno, result))
+		return false;
+	if (!is_steady(call, result, 0, &offset))
+	{
+		offset = 0;
+		if (!to_local(call, args, result))
+			return false;
+	}
+	*result = bucket(args, result, -offset, length, 1, 0);
+	return true;
+}
+
 /* Below a day, the result keeps the offset of its time.  Midnight has its own. */
 static bool
 truncate_times(CsCall *call, CsArguments *args, CsVector *result)
 {
 	int64	 length = length_of(state_of(call)->unit);
+	int64	 offset;
 	CsVector times;
 	CsVector local;
 
 	if (length == 0 || !ordinary_argument(args, 1, &times))
 		return false;
+	if (is_steady(call, &times, length < USECS_PER_DAY ? 0 : length + 2 * USECS_PER_DAY, &offset))
+	{
+		*result =
+			bucket(args, &times, FIRST_MONDAY - offset, length, length, FIRST_MONDAY - offset);
+		return true;
+	}
 	local = times;
 	if (!to_local(call, args, &local))
 		return false;
 	*result = bucket(args, &local, FIRST_MONDAY, length, length, FIRST_MONDAY);
-	if (length >= USECS_PER_DAY || local.values == times.values)
-		return from_local(call, args, call->argtypes[1], result);
-
-	/* Bounds are tight where one offset holds. */
-	if (local.min - times.min == local.max - times.max)
-		*result = shift(args, result, times.min - local.min);
-	else
-	{
-		local = subtract(args, &local, result);
-		*result = subtract(args, &times, &local);
-		result->min = times.min - length + 1;
-		result->max = times.max;
-	}
+	if (length >= USECS_PER_DAY)
+		return from_local(call, args, TIMESTAMPTZOID, result);
+	local = subtract(args, &local, result);
+	*result = subtract(args, &times, &local);
+	result->min = times.min - length + 1;
+	result->max = times.max;
 	return true;
 }
 
@@ -278,28 +305,20 @@ depends_on_date_alone(int unit)
 	}
 }
 
-/* Any ordinary offset keeps a noon within its day. */
 static bool
-move_to_noon(CsCall *call, CsArguments *args, CsVector *result)
+number_days(CsCall *call, CsArguments *args, CsVector *result)
 {
-	int		 unit = state_of(call)->unit;
-	CsVector local;
+	int unit = state_of(call)->unit;
 
-	if (!depends_on_date_alone(unit) ||
-		(call->kernel->compute == truncate_times && length_of(unit) != 0) ||
-		!ordinary_argument(args, 0, &local) || !to_local(call, args, &local))
-		return false;
-	*result = bucket(args, &local, 0, USECS_PER_DAY, USECS_PER_DAY, USECS_PER_DAY / 2);
-	return from_local(call, args, call->argtypes[time_argno(call)], result);
+	return depends_on_date_alone(unit) &&
+		   (call->kernel->compute != truncate_times || length_of(unit) == 0) &&
+		   count_units(call, args, 0, USECS_PER_DAY, result);
 }
 
 static bool
 cast_to_date(CsCall *call, CsArguments *args, CsVector *result)
 {
-	if (!local_argument(call, args, result))
-		return false;
-	*result = bucket(args, result, 0, USECS_PER_DAY, 1, 0);
-	return true;
+	return count_units(call, args, 0, USECS_PER_DAY, result);
 }
 
 static bool
@@ -346,9 +365,9 @@ extract_field(CsCall *call, CsArguments *args, CsVector *result)
 		*result = shift(args, result, -UNIX_EPOCH);
 		return finish_field(call, args, 6, result);
 	}
-	if ((unit == DTK_HOUR || unit == DTK_MINUTE) && local_argument(call, args, result))
+	if ((unit == DTK_HOUR || unit == DTK_MINUTE) &&
+		count_units(call, args, 1, length_of(unit), result))
 	{
-		*result = bucket(args, result, 0, length_of(unit), 1, 0);
 		*result = elapsed(args, result, unit == DTK_HOUR ? HOURS_PER_DAY : MINS_PER_HOUR);
 		return finish_field(call, args, 0, result);
 	}
@@ -542,16 +561,16 @@ from_unix_time(CsCall *call, CsArguments *args, CsVector *result)
 }
 
 const CsKernel cs_time_kernels[] = {
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, UNIT_FIRST, move_to_noon},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, UNIT_FIRST, move_to_noon},
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, UNIT_FIRST, number_days},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, UNIT_FIRST, number_days},
 	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_times, NULL, UNIT_FIRST | ZONE_THIRD,
-	 move_to_noon},
-	{F_EXTRACT_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, move_to_noon},
-	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, move_to_noon},
-	{F_DATE_PART_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, move_to_noon},
-	{F_DATE_PART_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, move_to_noon},
-	{F_TO_CHAR_TIMESTAMP_TEXT, NULL, NULL, FORMAT_SECOND, move_to_noon},
-	{F_TO_CHAR_TIMESTAMPTZ_TEXT, NULL, NULL, FORMAT_SECOND, move_to_noon},
+	 number_days},
+	{F_EXTRACT_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, number_days},
+	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, number_days},
+	{F_DATE_PART_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, number_days},
+	{F_DATE_PART_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, number_days},
+	{F_TO_CHAR_TIMESTAMP_TEXT, NULL, NULL, FORMAT_SECOND, number_days},
+	{F_TO_CHAR_TIMESTAMPTZ_TEXT, NULL, NULL, FORMAT_SECOND, number_days},
 	{F_EXTRACT_TEXT_DATE},
 	{F_EXTRACT_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},
 	{F_DATE_PART_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},

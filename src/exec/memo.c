@@ -39,6 +39,12 @@ typedef struct Memo
 	CsSweep			sweep;
 	bool			may_sweep; /* can the body refuse whatever might fail? */
 
+	/* If the keys are classes: this batch's values, their classes and their rows. */
+	bool		 is_coarse;
+	const int64 *members;
+	const int64 *classes;
+	CsRows		 member_rows;
+
 	/* Results are lanes, decimals of one scale, or else codes of an interner. */
 	CsForm	   form;
 	int		   scale; /* -1 until known */
@@ -107,6 +113,23 @@ encode_results(Memo *memo, const CsVector *vector, const CsRows *rows, int64 *an
 	return true;
 }
 
+/* A value of each class.  Keys mostly come in the order of their rows. */
+static const Datum *
+find_members(Memo *memo, const CsVector *keys, const CsRows *rows)
+{
+	int64		 *members = cs_scratch_lanes(memo->batch.scratch, rows->nlanes);
+	const uint16 *list = memo->member_rows.list;
+	int			  next = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		while (memo->classes[list[next]] != CS_LANES(keys)[rows->list[i]])
+			next = next + 1 < memo->member_rows.count ? next + 1 : 0;
+		members[rows->list[i]] = memo->members[list[next]];
+	}
+	return (Datum *) members;
+}
+
 static bool
 resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers, CsMask *nulls)
 {
@@ -117,6 +140,8 @@ resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers
 
 	if (keys->form == CS_FORM_DICT)
 		input = (CsVector){.values = cs_vector_datums(scratch, keys, rows)};
+	else if (memo->is_coarse)
+		input = (CsVector){.values = find_members(memo, keys, rows)};
 	vector = evaluate_body(memo, &input, rows->mask, rows->nlanes);
 	if (vector->nulls != NULL)
 	{
@@ -171,8 +196,15 @@ choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *
 	if (kernel != NULL && kernel->coarsen != NULL)
 	{
 		CsArguments args = {memo->batch.scratch, present->nlanes, *present->mask, {input}};
+		bool		is_coarse = kernel->coarsen(memo->first, &args, keys);
 
-		if (kernel->coarsen(memo->first, &args, keys))
+		if (is_coarse != memo->is_coarse)
+			forget_answers(memo);
+		memo->is_coarse = is_coarse;
+		memo->members = CS_LANES(input);
+		memo->classes = CS_LANES(keys);
+		memo->member_rows = *present;
+		if (is_coarse)
 			return true;
 		*keys = *input;
 	}

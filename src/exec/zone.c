@@ -130,10 +130,10 @@ changes_are_ordinary(const CsZone *zone, int first, int last)
 	return true;
 }
 
-CS_KERNEL(void, add_from, (int64 *out, const int64 *sums, const int64 *times, int nrows, int64 start, int64 step), (out, sums, times, nrows, start, step))
+CS_KERNEL(void, add_from, (int64 *out, const int64 *sums, const int64 *times, int nrows, int64 start, int64 before, int64 after), (out, sums, times, nrows, start, before, after))
 {
 	for (int i = 0; i < nrows; i++)
-		out[i] = sums[i] + (times[i] >= start ? step : 0);
+		out[i] = sums[i] + (times[i] >= start ? after : before);
 }
 
 /*
@@ -189,10 +189,12 @@ convert(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows, CsVector *times,
 		return false;
 	if (last - first <= MAX_NPASSES || !convert_by_period(zone, lanes, nrows, to_local, out))
 	{
-		add_from(out, lanes, lanes, nrows, PG_INT64_MIN, sign * zone->offsets[first]);
-		for (int i = first + 1; i <= last; i++)
-			add_from(out, out, lanes, nrows, zone->starts[i] + (to_local ? 0 : zone->offsets[i]),
-					 sign * (zone->offsets[i] - zone->offsets[i - 1]));
+		int64 base = sign * zone->offsets[first];
+
+		for (int i = Min(first + 1, last); i <= last; i++, base = 0)
+			add_from(out, i <= first + 1 ? lanes : out, lanes, nrows,
+					 zone->starts[i] + (to_local ? 0 : zone->offsets[i]), base,
+					 base + sign * (zone->offsets[i] - zone->offsets[Max(i - 1, first)]));
 	}
 	for (int i = first; i <= last; i++)
 	{
@@ -203,6 +205,18 @@ convert(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows, CsVector *times,
 	times->min += least;
 	times->max += greatest;
 	return true;
+}
+
+bool
+cs_zone_is_steady(CsZone *zone, pg_tz *tz, int64 min, int64 max, int64 *offset)
+{
+	int span;
+
+	if (!cover(zone, tz, min, max))
+		return false;
+	span = find_span(zone, min);
+	*offset = zone->offsets[span];
+	return max < zone->starts[span + 1];
 }
 
 bool

@@ -30,10 +30,13 @@ extern int64 cs_zone_offset(pg_tz *tz, int64 time, int64 *offset);
 /* The zone that AT TIME ZONE means by a name, or NULL if that is not simple. */
 extern pg_tz *cs_zone_named(text *name);
 
+/* Does one offset hold between two instants?  A zone is at first zeroed but for its context. */
+extern bool cs_zone_is_steady(CsZone *zone, pg_tz *tz, int64 min, int64 max, int64 *offset);
+
 /*
- * Turn a vector with bounds from instants into local times, or back.  The zone
- * is at first zeroed but for its context.  False if the times span centuries,
- * or if near them the clocks were changed by many hours or twice within days.
+ * Turn a vector with bounds from instants into local times, or back.  False if
+ * the times span centuries, or if near them the clocks were changed by many hours
+ * or twice within days.
  */
 extern bool cs_zone_to_local(CsZone *zone, pg_tz *tz, CsScratch *scratch, int nrows,
 							 CsVector *times);
