@@ -81,6 +81,15 @@ TABLE shown;
 SELECT count(*) FROM pg_seclabel WHERE objoid = 'events'::regclass;
 DROP TABLE events;
 
+-- They decide how tablets are written.
+CREATE TABLE packed (id int, plain text, squeezed text, usual text, kind int);
+SELECT columnstore.configure('packed', bloom => 'off, kind', compression => 'plain none, squeezed zstd');
+INSERT INTO packed SELECT i, s, s, s, i % 1000 FROM generate_series(1, 5000) i, concat('street number ', i) s;
+CALL columnstore.compact('packed', major => true);
+SELECT column_name, encodings, bloom_bytes > 0 AS has_bloom FROM columnstore.columns WHERE table_name = 'packed'::regclass;
+SELECT count(*) FROM packed WHERE plain = squeezed AND squeezed = usual AND kind = 7;
+DROP TABLE packed;
+
 -- Partitions take each option from the nearest level that has it, by the names of columns.
 CREATE TABLE top (a int, b text, c date) PARTITION BY RANGE (a);
 CREATE TABLE early PARTITION OF top FOR VALUES FROM (0) TO (10);

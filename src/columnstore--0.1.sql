@@ -33,7 +33,8 @@ COMMENT ON FUNCTION verify IS 'read all of a table and return one row for each p
 
 -- The views below are the interface to these.
 CREATE FUNCTION table_info(regclass, OUT live_rows bigint, OUT log_rows bigint, OUT dead_rows bigint,
-						   OUT tablets bigint, OUT sorted_runs bigint, OUT file_bytes bigint)
+						   OUT tablets bigint, OUT sorted_runs bigint, OUT file_bytes bigint,
+						   OUT needs_compaction boolean)
 	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_table_info' LANGUAGE c STRICT ROWS 1;
 CREATE FUNCTION option_info(regclass, OUT order_by text, OUT bloom text, OUT compression text,
 							OUT auto_compact boolean)

@@ -14,25 +14,15 @@
 #include "am/am.h"
 #include "background/visit.h"
 #include "compaction/attempt.h"
+#include "compaction/backlog.h"
 #include "compaction/progress.h"
 #include "pgstat.h"
-#include "storage/census.h"
 #include "storage/guard.h"
 #include "storage/lmgr.h"
-#include "storage/log.h"
-#include "storage/marks.h"
-#include "storage/directory.h"
 #include "storage/options.h"
-#include "storage/status.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
-
-/* A backlog of 1 is any of these. */
-#define FULL_NLOG_ROWS 16384.0
-#define FULL_NLOG_PAGES 1024.0
-#define FULL_NNEW_MARKS(nrows) Max(16384.0, (double) (nrows) / 256)
-#define FULL_NNEW_TABLETS 16.0
 
 /* Worth a compaction as soon as writes stop, and a closer watch until then. */
 #define NOTABLE_BACKLOG (1.0 / 16)
@@ -49,8 +39,7 @@
 typedef struct Look
 {
 	Relation	rel;
-	bool		has_work;
-	double		backlog;
+	CsBacklog	backlog;
 	TimestampTz attempted_at;
 } Look;
 
@@ -83,41 +72,15 @@ cs_watch_is_busy(const CsWatch *watch, TimestampTz now)
 	return now - watch->written_at < QUIET_USECS;
 }
 
-/* Reads only the metapage and the lists. */
 static void
 look_at_table(void *argument)
 {
-	Look		 *look = argument;
-	CsTable		 *table = cs_table_get(look->rel);
-	const CsMeta *meta = &table->meta;
-	CsStatus	  status = cs_status_read(table);
-	CsCensus	  census;
-	uint32		  nunsettled = 0;
-	uint32		  nnew_tablets = 0;
-	uint64		  nlog_pages = 0;
+	Look	*look = argument;
+	CsTable *table = cs_table_get(look->rel);
+	CsStatus status = cs_status_read(table);
 
 	look->attempted_at = Max(status.compacted_at, status.failed_at);
-	census = cs_census_take(table);
-	for (uint32 i = 0; i < meta->lists[CS_LIST_DIRECTORY].nitems; i++)
-	{
-		const CsEntry *entry = (CsEntry *) table->lists[CS_LIST_DIRECTORY].items + i;
-
-		nunsettled += !cs_entry_is_tablet(entry) || entry->settled_xid <= entry->max_xid;
-		nnew_tablets += entry->data.id > status.last_serial;
-	}
-	for (uint32 i = 0; i < meta->lists[CS_LIST_LOG].nitems; i++)
-		nlog_pages += 1 + ((CsLogEntry *) table->lists[CS_LIST_LOG].items)[i].wide_npages;
-
-	/* Marks that an old snapshot kept from the last compaction are no reason for another. */
-	look->backlog = ((double) meta->lists[CS_LIST_MARKS].nitems - status.nmark_pages) *
-					CS_PAGE_NMARKS / FULL_NNEW_MARKS(census.nrows);
-	look->backlog = Max(look->backlog, (double) census.nlog_rows / FULL_NLOG_ROWS);
-	look->backlog = Max(look->backlog, (double) nlog_pages / FULL_NLOG_PAGES);
-	look->backlog = Max(look->backlog, nnew_tablets / FULL_NNEW_TABLETS);
-	look->has_work =
-		meta->magic != 0 &&
-		(census.nlog_rows > 0 || nunsettled > 0 || meta->lists[CS_LIST_MARKS].nitems > 0 ||
-		 meta->retired.nitems > 0 || !cs_status_is_finished(table, &status));
+	look->backlog = cs_backlog_of(table, &status);
 }
 
 /* When the table is to be compacted, if it stays as busy or as quiet as it is. */
@@ -126,11 +89,11 @@ time_to_compact(const CsWatch *watch, const Look *look, TimestampTz now)
 {
 	TimestampTz rested_at = look->attempted_at <= now ? look->attempted_at + INTERVAL_USECS : now;
 
-	if (look->backlog >= 1)
+	if (look->backlog.size >= 1)
 		return now;
 	if (cs_watch_is_busy(watch, now))
 		return Max(rested_at, watch->since + INTERVAL_USECS);
-	return look->backlog >= NOTABLE_BACKLOG || watch->is_owed ? now : rested_at;
+	return look->backlog.size >= NOTABLE_BACKLOG || watch->is_owed ? now : rested_at;
 }
 
 static void
@@ -177,14 +140,14 @@ take_look(CsWatch *watch, Look *look)
 static bool
 compact(CsWatch *watch, Look *look, bool is_busy)
 {
-	CsCompactOptions options = {.shrink = !is_busy, .elevel = DEBUG1};
+	CsCompactOptions options = {.shrink = !is_busy, .is_idle = !is_busy, .elevel = DEBUG1};
 	ErrorData		*error;
 
 	pgstat_report_activity(STATE_RUNNING, psprintf("compacting %s", full_name(look->rel)));
 	error = cs_attempt_compaction(look->rel, &options, true);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	watch->since = GetCurrentTimestamp();
-	watch->is_owed = !is_busy || look->backlog >= 1;
+	watch->is_owed = !is_busy || look->backlog.size >= 1;
 	if (error != NULL)
 		note_error(watch, look->rel, error);
 	if (error != NULL || !take_look(watch, look))
@@ -192,10 +155,10 @@ compact(CsWatch *watch, Look *look, bool is_busy)
 
 	/* What got somewhere may have paused.  What did not is waiting for other sessions. */
 	if (cs_progress_nwritten_rows() > 0)
-		watch->due_at = watch->since + (look->backlog >= 1 ? 0 : CLOSE_LOOK_USECS);
+		watch->due_at = watch->since + (look->backlog.size >= 1 ? 0 : CLOSE_LOOK_USECS);
 	else
 		retry_later(watch);
-	return look->has_work;
+	return look->backlog.has_work;
 }
 
 static bool
@@ -211,13 +174,14 @@ visit_table(CsWatch *watch, Relation rel)
 	watch->has_failed = false;
 	if (!take_look(watch, &look))
 		return true;
-	if (!look.has_work)
+	if (!look.backlog.has_work)
 		return false;
 	watch->due_at = time_to_compact(watch, &look, now);
 	if (watch->due_at <= now)
 		return compact(watch, &look, is_busy);
 	if (is_busy)
-		watch->due_at = now + (look.backlog >= NOTABLE_BACKLOG ? CLOSE_LOOK_USECS : LOOK_USECS);
+		watch->due_at =
+			now + (look.backlog.size >= NOTABLE_BACKLOG ? CLOSE_LOOK_USECS : LOOK_USECS);
 	return true;
 }
 

@@ -15,7 +15,7 @@
 #include "utils/snapmgr.h"
 
 /* Tablets are moved down when more than this share of the file is free. */
-#define MAX_FREE_SHARE 0.25
+#define MAX_FREE_SHARE(job) ((job)->options->is_idle ? 1.0 / 16 : 0.25)
 
 static void
 note_end(void *end, CsRun run)
@@ -33,31 +33,44 @@ move_blob(CsJob *job, CsBlob *blob, const CsEntry *entry, BlockNumber limit)
 		*blob = cs_blob_copy(job->table, blob, entry->data.id);
 }
 
-/* Copy what lies past the pages that the table needs to the lowest free ones. */
-static void
-move_tail_down(CsJob *job)
+/*
+ * Copy what lies past the pages that the table needs to the lowest free ones,
+ * or else to new ones.  True if there was any.
+ */
+static bool
+move_tail(CsJob *job, bool downward)
 {
 	CsTable		*table = job->table;
 	BlockNumber	 nused = cs_reclaim_sweep(table);
 	BlockNumber	 nblocks = RelationGetNumberOfBlocks(table->rel);
+	BlockNumber	 limit = nused + (BlockNumber) (nused * MAX_FREE_SHARE(job) / 4);
+	bool		 has_moved;
 	const CsList directory = table->lists[CS_LIST_DIRECTORY];
 
 	/* While old readers keep pages retired, they would keep the originals too. */
-	if (nblocks - nused <= nblocks * MAX_FREE_SHARE || table->meta.retired.nitems > 0)
-		return;
+	if (nblocks - nused <= nblocks * MAX_FREE_SHARE(job) || table->meta.retired.nitems > 0)
+		return false;
+	if (!downward)
+	{
+		cs_table_lock(table);
+		cs_space_set_free(table, NULL, 0);
+		cs_table_unlock(table);
+	}
 	for (uint32 i = 0; i < directory.chain.nitems; i++)
 	{
 		const CsEntry *old = (CsEntry *) directory.items + i;
 		CsEntry new = *old;
 
 		cs_progress_check();
-		move_blob(job, &new.data, old, nused + nused / 16);
-		move_blob(job, &new.dead, old, nused + nused / 16);
+		move_blob(job, &new.data, old, limit);
+		move_blob(job, &new.dead, old, limit);
 		if (new.data.id != old->data.id || new.dead.id != old->dead.id)
 			cs_edit_replace(&job->edit, table->rel, old, &new);
 	}
-	job->edit.moves_lists = true;
+	has_moved = job->edit.added != NIL;
+	job->edit.moves_lists = downward;
 	cs_job_switch(job);
+	return has_moved;
 }
 
 static void
@@ -77,7 +90,10 @@ run_steps(CsJob *job)
 	if (!job->is_unfinished)
 	{
 		cs_progress_phase(CS_PHASE_SHRINK);
-		move_tail_down(job);
+
+		/* A tablet that the free pages cannot hold has to step aside before it can fill them. */
+		if (move_tail(job, true) && job->options->is_idle && move_tail(job, false))
+			move_tail(job, true);
 		job->is_unfinished = !cs_reclaim_truncate(table);
 	}
 	else

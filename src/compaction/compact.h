@@ -9,9 +9,10 @@
 
 typedef struct CsCompactOptions
 {
-	bool major;	 /* leave no dead row and no tablet that could be merged */
-	bool shrink; /* move tablets down, and truncate the file */
-	int	 elevel; /* for reports of what was done */
+	bool major;	  /* leave no dead row and no tablet that could be merged */
+	bool shrink;  /* move tablets down, and truncate the file */
+	bool is_idle; /* no writes are expected that would use its free pages */
+	int	 elevel;  /* for reports of what was done */
 } CsCompactOptions;
 
 /*

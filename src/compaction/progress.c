@@ -31,6 +31,7 @@ static struct
 	bool		yields;
 	TimestampTz started_at;
 	TimestampTz checked_at;
+	uint64		nexpected_rows;
 	uint64		nwritten_rows;
 	uint64		nwritten_bytes;
 } running;
@@ -56,13 +57,15 @@ cs_progress_end(void)
 void
 cs_progress_phase(CsPhase phase)
 {
+	running.nexpected_rows = running.nwritten_rows;
 	pgstat_progress_update_param(PARAM_PHASE, phase);
 }
 
 void
 cs_progress_expect(uint64 nrows)
 {
-	pgstat_progress_update_param(PARAM_NEXPECTED_ROWS, (int64) (running.nwritten_rows + nrows));
+	running.nexpected_rows += nrows;
+	pgstat_progress_update_param(PARAM_NEXPECTED_ROWS, (int64) running.nexpected_rows);
 }
 
 void

@@ -236,7 +236,7 @@ cs_reclaim_truncate(CsTable *table)
 
 	/* The lock disturbs standbys, so a short tail is left for new rows. */
 	sweep(table, false, &end);
-	if (end >= nblocks - nblocks / 16)
+	if (end >= nblocks - nblocks / 32)
 		return true;
 	if (!ConditionalLockRelation(table->rel, AccessExclusiveLock))
 		return false;

@@ -9,6 +9,7 @@
 
 #include "access/relation.h"
 #include "compaction/attempt.h"
+#include "compaction/backlog.h"
 #include "funcapi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
@@ -96,11 +97,13 @@ describe_table(Relation rel, ReturnSetInfo *result)
 {
 	CsHeadcount count = cs_census_count(rel, SnapshotSelf);
 	CsCensus	census = cs_census_take(cs_table_get(rel));
+	CsStatus	status = cs_status_read(cs_table_get(rel));
 
 	put_row(result, (Datum[]){Int64GetDatum(count.nvisible), Int64GetDatum(census.nlog_rows),
 							  Int64GetDatum(census.ndead + count.nended),
 							  Int64GetDatum(census.ntablets), Int64GetDatum(census.nsorted_runs),
-							  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ)});
+							  Int64GetDatum((int64) RelationGetNumberOfBlocks(rel) * BLCKSZ),
+							  BoolGetDatum(cs_backlog_of(cs_table_get(rel), &status).has_work)});
 }
 
 static const char *

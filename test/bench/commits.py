@@ -12,6 +12,7 @@ INSERT = """
 \\set h random(0, 2147483647)
 INSERT INTO daily VALUES (:video, DATE '2026-01-01' + :h % 101, :h % 12, :h % 997, :h % 31, :h % 86400)
 """
+WORKERS = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'columnstore worker'"
 MAX_SHARE_OF_HEAP = 0.25
 
 
@@ -33,9 +34,7 @@ def main() -> int:
         heap_size = heap_size or size
 
         # Its size is at rest when the worker has left.
-        while time.monotonic() < ended + args.seconds and schema.run(
-            "SELECT FROM pg_stat_activity WHERE backend_type = 'columnstore worker' AND datname = current_database()"
-        ):
+        while name != "heap" and time.monotonic() < ended + args.seconds and schema.run(WORKERS) != [(0,)]:
             time.sleep(1)
             if schema.size() != size:
                 size, shrunk = schema.size(), time.monotonic()

@@ -33,6 +33,7 @@ on_twins($node, 'events', 'UPDATE TWIN SET batch = -1 WHERE id <= 9000');
 wait_until_compact($node, 'events');
 matches_heap($node, 'events', 'an update');
 
+wait_until_no_worker($node);
 sql($node, 'BEGIN; INSERT INTO events ' . sample_rows(1, 20000) . '; ROLLBACK');
 wait_until_compact($node, 'events', "file_bytes < $full_size / 3");
 matches_heap($node, 'events', 'an aborted load');

@@ -18,7 +18,7 @@ sub status ($node, $table, $columns)
 sub wait_until_compact ($node, $table, $condition = 'true')
 {
 	return wait_until($node,
-		"log_rows = 0 AND dead_rows = 0 AND $condition FROM columnstore.tables WHERE table_name = '$table'::regclass");
+		"NOT needs_compaction AND log_rows = 0 AND dead_rows = 0 AND $condition FROM columnstore.tables WHERE table_name = '$table'::regclass");
 }
 
 sub wait_until_no_worker ($node)
