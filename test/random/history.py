@@ -1,6 +1,6 @@
-"""The statements that create two tables and then change them.
+"""The statements that create three tables and then change them.
 
-Table t is the large one. Table d holds a few rows of the same shapes, for joins and subqueries.
+Table t is the large one. Tables d and e hold a few and some hundreds of rows of the same shapes, for joins.
 """
 
 from collections.abc import Iterator
@@ -73,13 +73,15 @@ class History:
             yield from self.create_partitions()
         yield Step("CREATE TABLE d (id int4<definitions>)" + rng.choice(["", " USING heap"]), columns)
         yield Step("INSERT INTO d SELECT id<values>\nFROM <ids>", columns, range(1, rng.choice([2, 8, 20])))
+        yield Step("CREATE TABLE e (id int4<definitions>)" + rng.choice(["", "", " USING heap"]), columns)
+        yield Step("INSERT INTO e SELECT id<values>\nFROM <ids>", columns, range(1, rng.choice([100, 400, 1500])))
         if rng.random() < 0.3:
             yield from self.change("order_by")
         yield self.insert(self.nrows * 2 // 3)
         if rng.random() < 0.8:
             yield from self.change("compact")
         if rng.random() < 0.8:
-            yield Step("ANALYZE t, d")
+            yield Step("ANALYZE t, d, e")
 
     def create_partitions(self) -> Iterator[Step]:
         """Three partitions: one has its columns in another order, and one may be a heap."""

@@ -1,6 +1,6 @@
 """Compare columnstore with heap on random tables, changes and queries, on the server that PG* names.
 
-Each seed makes one history of two tables, with queries between its changes. Seeds are tried one after another until
+Each seed makes one history of three tables, with queries between its changes. Seeds are tried one after another until
 enough queries have run. The databases random_* are dropped and made anew.
 """
 
@@ -80,6 +80,7 @@ class Run:
             self.counts["plans"] += 1
             self.counts["fast"] += "Custom Scan (Columnstore" in plan
             self.counts["parallel"] += "Gather" in plan
+            self.counts["joined in batches"] += "ColumnstoreJoin" in plan
             if probe.query.kind == "groups":
                 self.counts["grouped"] += 1
                 self.counts["grouped in batches"] += not re.search(
@@ -129,6 +130,8 @@ class Run:
         if self.args.method == "columnstore":
             name = f"{counts['fast']} of {counts['plans']} sampled plans have a columnstore scan"
             checks[name] = counts["fast"] > MIN_FAST_SHARE * counts["plans"]
+            for kind in ("grouped in batches", "joined in batches", "parallel"):
+                checks[f"some sampled plans are {kind}"] = counts[kind] > 0
         for name, passed in checks.items():
             print(f"{'ok' if passed else 'not ok'} - {name}")
         return all(checks.values())

@@ -100,7 +100,7 @@ def aliased(columns: list[Reference], alias: str) -> list[Reference]:
 
 
 class Queries:
-    """Makes queries over tables t and d, given their columns with id first."""
+    """Makes queries over tables t, d and e, given the columns of t and of the others, with id first."""
 
     def __init__(
         self, rng: Random, t: list[Reference], d: list[Reference], can_fail: bool, sort_key: list[str]
@@ -109,8 +109,16 @@ class Queries:
         self.sort_key = [column for name in sort_key for column in t if column.template == name]
 
     def query(self) -> Query:
-        makers = [self.single, self.join, self.sublink, self.correlated, self.derived, self.union]
-        return self.rng.choices(makers, [78, 8, 4, 2, 6, 2])[0]()
+        makers = {
+            self.single: 64,
+            self.join: 16,
+            self.sublink: 7,
+            self.correlated: 3,
+            self.lateral: 3,
+            self.derived: 5,
+            self.union: 2,
+        }
+        return self.rng.choices(list(makers), list(makers.values()))[0]()
 
     def safe(self, columns: list[Reference]) -> Expressions:
         """Where there is more than one table, plans differ too much in the rows that they reach to compare errors."""
@@ -180,44 +188,113 @@ class Queries:
         pairs = [(a, b) for a in left for b in right if a.type == b.type or {a.type, b.type} <= set(INTEGERS)]
         return self.rng.choice(pairs)
 
-    def join(self) -> Query:
-        rng, a = self.rng, aliased(self.t, "a")
-        table = rng.choice(["d", "d", "t"])
-        b = aliased(self.d if table == "d" else self.t, "b")
-        on = Node("bool", "{} = {}", self.matching(a, b if table == "d" else b[:1]))
-        if rng.random() < 0.3:
-            on = Node("bool", "{} AND {}", (on, self.safe(a + b).condition()))
-        method = rng.choice(["", "", "", "LEFT ", "LEFT ", "RIGHT "] + ["FULL "] * (on.template == "{} = {}"))
-        source = Node("", f"t a {method}JOIN {table} b ON {{}}", (on,))
-        return replace(
-            self.select(source, (a[0], b[0]), self.safe(a + b), "groups " * 5 + "rows distinct"), nested=True
+    def equalities(self, left: list[Reference], right: list[Reference], is_large: bool) -> Node:
+        """One to three keys. Against a large table one is made of ids, so that a row has few matches."""
+        rng = self.rng
+        nkeys = rng.choice([0, 0, 1, 2] if is_large else [1, 1, 1, 2, 3])
+        keys = [Node("bool", "{} = {}", self.matching(left, right)) for _ in range(nkeys)]
+        if is_large:
+            template = rng.choice(
+                ["{} = {}", "{} = {}", "{} / 3 = {} / 2", "NULLIF({} % 50, 7) = {}", "{}::text = {}::text"]
+            )
+            any_key = Node("bool", "{} = {}", self.matching(left, right[:1]))
+            keys.append(rng.choice([Node("bool", template, (left[0], right[0])), any_key]))
+        return Node("bool", " AND ".join(["{}"] * len(keys)), tuple(keys))
+
+    def residual(self, left: list[Reference], right: list[Reference]) -> Node:
+        across = Node("bool", f"({{}} {self.rng.choice(WORDS['compare'])} {{}})", self.matching(left, right))
+        return self.rng.choice([across, self.safe(left + right).condition()])
+
+    def grouped(self, alias: str) -> tuple[Node, list[Reference]]:
+        """A subquery with a row for each value of a column, whose least id serves as the row's."""
+        table, columns = self.rng.choice([("t", self.t), ("e", self.d)])
+        key = self.rng.choice([column for column in columns if column.type not in AMBIGUOUS_TYPES])
+        sql = f"(SELECT min(id) AS id, {key.template} AS k, count(*) AS n FROM {table} WHERE {{}} GROUP BY 2) {alias}"
+        outputs = [columns[0], replace(key, template="k"), Reference("int8", "n")]
+        return Node("", sql, (self.rng.choice([word("true"), self.safe(columns).condition()]),)), aliased(
+            outputs, alias
         )
 
+    def join(self) -> Query:
+        """Table t and one to three others. Only one join may multiply its rows by those of d."""
+        rng, columns = self.rng, aliased(self.t, "a")
+        source, row_ids, tables = word("t a"), [columns[0]], ["d", "d", "d", "e", "t", "groups"]
+        for alias in "bcf"[: rng.choice([1, 1, 1, 2, 2, 3])]:
+            table = rng.choice(tables)
+            tables = [name for name in tables if name != table] if table == "d" else tables
+            right, added = word(f"{table} {alias}"), aliased(self.t if table == "t" else self.d, alias)
+            if table == "groups":
+                right, added = self.grouped(alias)
+                on = Node("bool", "{} = {}", self.matching(columns, added[:2]))
+            else:
+                on = self.equalities(columns, added, table != "d")
+            if rng.random() < 0.3:
+                on = Node("bool", "{} AND {}", (on, self.residual(columns, added)))
+                method = rng.choice(["", "", "LEFT ", "RIGHT "])
+            else:
+                method = rng.choice(["", "", "", "LEFT ", "LEFT ", "RIGHT ", "FULL "])
+            source = Node("", f"{{}} {method}JOIN {{}} ON {{}}", (source, right, on))
+            columns, row_ids = columns + added, [*row_ids, added[0]]
+        query = self.select(source, tuple(row_ids), self.safe(columns), "groups " * 5 + "rows distinct")
+        return replace(query, nested=True)
+
     def sublink(self) -> Query:
-        """The small table filters the large one, or the other way round."""
+        """One table filters another."""
         rng = self.rng
-        (outer_table, outer), (inner_table, inner) = rng.sample([("t", self.t), ("d", self.d)], 2)
+        (outer_table, outer), (inner_table, inner) = rng.sample([("t", self.t), (rng.choice("dde"), self.d)], 2)
         a, b = aliased(outer, "a"), aliased(inner, "b")
         left, right = self.matching(a, b)
         maybe_not, rows = rng.choice(["", "NOT "]), f"FROM {inner_table} b WHERE {{}}"
-        condition = self.safe(b).condition()
+        condition = rng.choice([word("true"), self.safe(b).condition()])
+        keys = self.equalities(a, b, "e" in (outer_table, inner_table))
         test = rng.choice(
             [
                 Node("bool", f"({{}} {maybe_not}IN (SELECT {{}} {rows}))", (left, right, condition)),
-                Node("bool", f"({maybe_not}EXISTS (SELECT {rows} AND {{}} = {{}}))", (condition, left, right)),
+                Node("bool", f"({{}} {maybe_not}IN (SELECT {{}} {rows}))", (left, right, condition)),
+                Node("bool", f"({maybe_not}EXISTS (SELECT {rows} AND {{}}))", (condition, keys)),
+                Node("bool", f"({maybe_not}EXISTS (SELECT {rows} AND {{}}))", (self.residual(a, b), keys)),
                 Node("bool", f"({{}} >= (SELECT {{}} {rows} ORDER BY b.id LIMIT 1))", (left, right, condition)),
             ]
         )
         query = self.select(word(f"{outer_table} a"), (a[0],), self.safe(a))
         return replace(query, where=(*query.where, test), nested=True)
 
+    def rescanned(self, outer: list[Reference]) -> tuple[Node, list[Reference]]:
+        """FROM and WHERE for the large table, perhaps joined, with a test that refers to an outer row."""
+        rng, b = self.rng, aliased(self.t, "b")
+        source = word("t b")
+        if rng.random() < 0.4:
+            table = rng.choice("de")
+            c = aliased(self.d, "c")
+            method = rng.choice(["", "", "LEFT "])
+            source = Node("", f"t b {method}JOIN {table} c ON {{}}", (self.equalities(b, c, table == "e"),))
+            b += c
+        test = Node("bool", f"{{}} {rng.choice([*WORDS['compare'], '=', '='])} {{}}", self.matching(b, outer))
+        return Node("", "FROM {} WHERE {}", (source, test)), b
+
     def correlated(self) -> Query:
-        """An aggregate over the large table, run again with other parameters for each row of the small one."""
-        a, b = aliased(self.d, "a"), aliased(self.t, "b")
+        """An aggregate that is run again with other parameters for each row of the small table."""
+        a = aliased(self.d, "a")
+        rows, b = self.rescanned(a)
         aggregate = self.safe(b).aggregate()
-        test = Node("bool", f"{{}} {self.rng.choice(WORDS['compare'])} {{}}", self.matching(b, a))
-        output = Node(aggregate.type, "(SELECT {} FROM t b WHERE {})", (aggregate, test), aggregate.mark)
+        output = Node(aggregate.type, "(SELECT {} {})", (aggregate, rows), aggregate.mark)
         return Query("rows", word("d a"), (a[0],), outputs=(a[0], output), where=(word("a.id < 6"),), nested=True)
+
+    def lateral(self) -> Query:
+        """A few groups, or the first ids, for each row of the small table."""
+        rng, a = self.rng, aliased(self.d, "a")
+        rows, _ = self.rescanned(a)
+        subquery = rng.choice(
+            [
+                "SELECT b.id % 5 AS k, count(*) AS n {} GROUP BY 1",
+                "SELECT b.id AS k, b.id::int8 AS n {} ORDER BY 1 DESC LIMIT 3",
+                "SELECT DISTINCT b.id / 100 + a.id AS k, 1::int8 AS n {}",
+            ]
+        )
+        source = Node("", f"d a {rng.choice(['', 'LEFT '])}JOIN LATERAL ({subquery}) s ON true", (rows,))
+        columns = [*a, Reference("int4", "s.k"), Reference("int8", "s.n")]
+        query = self.select(source, (), self.safe(columns), "groups groups distinct")
+        return replace(query, where=(*query.where, word("a.id < 6")), nested=True)
 
     def derived(self) -> Query:
         """Groups of a subquery's rows. Only those of its columns are read whose every digit is fixed."""
