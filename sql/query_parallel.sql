@@ -20,7 +20,7 @@ SET enable_memoize = off;
 SELECT pg_temp.compare($$SELECT g, n FROM generate_series(1, 3) g LEFT JOIN (SELECT page, count(DISTINCT kind) n FROM t GROUP BY 1) s ON n > g + 5$$);
 SELECT pg_temp.compare($$SELECT g, n FROM generate_series(1, 3) g LEFT JOIN (SELECT sum(price) n FROM t WHERE kind > 1) s ON n > g$$);
 SELECT pg_temp.compare($$SELECT count(*) FROM (SELECT page, visitor FROM t GROUP BY 1, 2 LIMIT 10) s$$);
-SELECT pg_temp.compare($$SELECT g, (SELECT count(DISTINCT page) FROM t WHERE kind = g) FROM generate_series(1, 3) g$$);
+SELECT pg_temp.compare($$SELECT g, (SELECT count(DISTINCT page) FROM t WHERE kind BETWEEN g AND g + 1) FROM generate_series(1, 3) g$$);
 SELECT pg_temp.compare($$SELECT page, count(*) FROM t GROUP BY 1 UNION ALL SELECT tag, count(DISTINCT visitor) FROM t GROUP BY 1$$);
 RESET enable_material;
 RESET enable_memoize;
