@@ -300,7 +300,7 @@ sift_side(CsJoin *join, int column, const CsSieve *sieve)
 		return cs_input_sift(join->probe_input, column, sieve);
 	if (!cs_input_sift(join->build_input, column - join->nprobe_columns, sieve))
 		return false;
-	join->may_be_kept = false;
+	join->build_sieves = lappend(join->build_sieves, unconstify(CsSieve *, sieve));
 	return true;
 }
 
@@ -431,6 +431,8 @@ explain(CsNode *node, List *context, ExplainState *es)
 						  list_nth(exprs_of(node, CS_JOIN_PROBE_KEYS), k),
 						  list_nth(exprs_of(node, CS_JOIN_BUILD_KEYS), k), InvalidOid, InvalidOid));
 	ExplainPropertyText("Join Type", type_name(join->outputs), es);
+	if (node->flags & CS_PLAN_PIECEWISE)
+		ExplainPropertyBool("Piece by Piece", true, es);
 	cs_node_explain_exprs("Hash Cond", conditions, context, es);
 	cs_node_explain_exprs("Join Filter", exprs_of(node, CS_JOIN_FILTERS), context, es);
 	cs_join_release(node);

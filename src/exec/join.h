@@ -4,7 +4,8 @@
  *
  * The outer child is the probe side and the inner one the build side.  The scan
  * tuple has the probe side's columns, then the build side's.  A join runs in
- * rounds, each with one table: a single round unless the build side is too large.
+ * rounds, each with one table: a single round, unless the build side is too large or
+ * is taken piece by piece.
  */
 #ifndef CS_JOIN_H
 #define CS_JOIN_H
@@ -50,9 +51,12 @@ typedef struct CsJoin
 	List	   *filters; /* CsExprs that a pair must pass to be a match */
 
 	/* join_build.c */
-	bool			is_whole;	 /* does the table have all of the build side? */
-	bool			may_be_kept; /* from one scan to the next */
-	bool			is_attached; /* to the shared barrier */
+	bool			is_whole;	  /* does the table have all of the build side? */
+	bool			may_be_kept;  /* from one scan to the next */
+	List		   *build_sieves; /* handed down to the build side */
+	uint64			sifted_as;	  /* the sum of their generations */
+	bool			is_attached;  /* to the shared barrier */
+	CsBatch		   *next_piece;	  /* the first batch of it, or NULL */
 	Size			budget;
 	List		   *levels;	   /* of partitions; each is part of the one before */
 	CsSpool			spools[2]; /* for the probe side and the build side */

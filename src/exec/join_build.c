@@ -5,6 +5,10 @@
  * If it does not fit, both sides are partitioned by their keys, and each
  * partition is a round.  One that is still too large is partitioned again.
  *
+ * Where both sides are in the order of the key, the build side is taken in pieces
+ * instead.  A piece's keys prune the probe side down to the part that can match.
+ * Parallel workers then take different pieces, and need nothing from each other.
+ *
  * In a parallel-aware join the participants read different rows of the build
  * side.  If all fit, each then reads the others' too.  Otherwise they share the
  * partitions out.  They wait for each other before they return a row, never after.
@@ -19,6 +23,10 @@
 
 /* Rows that four hashes fail to part have the same key. */
 #define MAX_NLEVELS 4
+
+/* A piece is small enough to stay in the cache, and large enough to pay for a scan. */
+#define MIN_PIECE_NROWS (16 * 1024)
+#define MAX_PIECE_NBYTES (4 * 1024 * 1024)
 
 typedef enum Phase
 {
@@ -171,12 +179,18 @@ clear_matches(CsJoin *join)
 			memset(cs_block_replace(join->node.compiler.context, join->matched, nbytes), 0, nbytes);
 }
 
+static bool
+is_piecewise(const CsJoin *join)
+{
+	return join->node.flags & CS_PLAN_PIECEWISE;
+}
+
 static void
 finish_table(CsJoin *join, bool is_whole)
 {
 	cs_join_table_finish(&join->table, (join->outputs & CS_JOIN_PAIRS) || cs_join_sweeps(join) ||
 										   join->filters != NIL);
-	cs_join_table_offer_sieves(&join->table, is_whole);
+	cs_join_table_offer_sieves(&join->table, is_whole || is_piecewise(join));
 	join->is_whole = is_whole;
 	clear_matches(join);
 }
@@ -200,9 +214,49 @@ take_source(CsJoin *join, Level *source, Size limit)
 	return false;
 }
 
+/* Do a batch's keys lie far from those of the piece, as when another worker has taken the rows between? */
+static bool
+is_apart(CsJoin *join, CsBatch *batch)
+{
+	const CsJoinKey *key = join->table.keys;
+	const CsVector *lanes = cs_batch_column(batch, (int) (key->column - join->table.store.columns));
+	double			margin = ((double) key->column->max - (double) key->column->min) / 8;
+
+	return lanes->has_bounds && margin >= 0 &&
+		   ((double) lanes->min > (double) key->column->max + margin ||
+			(double) lanes->max < (double) key->column->min - margin);
+}
+
+static bool
+take_piece(CsJoin *join)
+{
+	CsBatch *batch = join->next_piece;
+	Size	 nbytes = 0;
+
+	if (batch == NULL)
+		return false;
+	cs_join_table_reset(&join->table);
+	do
+	{
+		cs_store_add(&join->table.store, batch);
+		nbytes = cs_join_table_nbytes(&join->table);
+	} while ((batch = cs_input_next(join->build_input)) != NULL &&
+			 nbytes < Min(join->budget, MAX_PIECE_NBYTES) &&
+			 (join->table.store.nrows < MIN_PIECE_NROWS || !is_apart(join, batch)));
+	join->next_piece = batch;
+	join->peak_nbytes = Max(join->peak_nbytes, nbytes);
+	finish_table(join, false);
+	return true;
+}
+
 bool
 cs_join_next_round(CsJoin *join)
 {
+	if (is_piecewise(join) && take_piece(join))
+	{
+		cs_input_rescan(join->probe_input);
+		return true;
+	}
 	while (!join->is_whole && join->levels != NIL)
 	{
 		Level *level = llast(join->levels);
@@ -278,8 +332,18 @@ first_shared_round(CsJoin *join, CsJoinShared *shared)
 bool
 cs_join_first_round(CsJoin *join)
 {
-	CsNode *node = &join->node;
+	CsNode	 *node = &join->node;
+	uint64	  generations = 0;
+	ListCell *cell;
 
+	foreach(cell, join->build_sieves)
+		generations += ((CsSieve *) lfirst(cell))->generation;
+	if (join->is_whole && generations != join->sifted_as)
+	{
+		join->is_whole = false;
+		cs_input_rescan(join->build_input);
+	}
+	join->sifted_as = generations;
 	if (join->is_whole)
 	{
 		clear_matches(join);
@@ -287,6 +351,11 @@ cs_join_first_round(CsJoin *join)
 	}
 	join->budget = (Size) cs_memory_budget * 1024 /
 				   Max(node->nparticipants, linitial_int(cs_node_private(node, CS_JOIN_NCOPIES)));
+	if (is_piecewise(join))
+	{
+		join->next_piece = cs_input_next(join->build_input);
+		return take_piece(join);
+	}
 	if (node->shared != NULL)
 		return first_shared_round(join, node->shared);
 	return take_source(join, NULL, join->budget) || cs_join_next_round(join);
@@ -297,7 +366,8 @@ cs_join_next_probe(CsJoin *join)
 {
 	if (join->table.index->ngroups == 0 && !(join->outputs & CS_JOIN_PROBE_UNMATCHED))
 		return NULL;
-	return next_batch(join, join->is_whole ? NULL : llast(join->levels), false);
+	return next_batch(join, join->is_whole || is_piecewise(join) ? NULL : llast(join->levels),
+					  false);
 }
 
 /* Every participant has numbered the table's rows alike. */

@@ -168,7 +168,7 @@ cs_join_table_finish(CsJoinTable *table, bool lists_rows)
 	{
 		if (key->column == &key->derived)
 			derive_key(store, key);
-		if (table->nkeys > 1 && !cs_key_index_would_be_dense(key->column, store->nrows))
+		if (key > table->keys && !cs_key_index_would_be_dense(key->column, store->nrows))
 			continue;
 		cs_key_index_build(&key->index, store, key->column);
 		if (table->index == NULL || key->index.ngroups > table->index->ngroups)
@@ -190,7 +190,8 @@ void
 cs_join_table_offer_sieves(CsJoinTable *table, bool offer)
 {
 	for (CsJoinKey *key = table->keys; key < table->keys + table->nkeys; key++)
-		key->sieve.index = offer && key->index.column != NULL ? &key->index : NULL;
+		key->sieve = (CsSieve){offer && key->index.column != NULL ? &key->index : NULL,
+							   key->sieve.generation + 1};
 }
 
 /* A value that the build side lacks gets a code that it lacks too. */

@@ -64,6 +64,8 @@ typedef enum CsPlanPrivate
 #define CS_PLAN_OTHER_ROWS 16
 /* The node is one of many under an Append. */
 #define CS_PLAN_MEMBER 32
+/* A join takes its build side piece by piece, and scans the probe side for each. */
+#define CS_PLAN_PIECEWISE 64
 
 /* What a join outputs: pairs that match, and the rows of either side by themselves. */
 #define CS_JOIN_PAIRS 1

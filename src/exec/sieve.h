@@ -12,6 +12,7 @@ typedef struct CsSieve
 {
 	/* An integer column passes if it may be in here.  NULL passes all rows, nulls too. */
 	const struct CsKeyIndex *index;
+	uint64					 generation; /* goes up whenever it is filled */
 } CsSieve;
 
 #endif

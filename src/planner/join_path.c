@@ -15,7 +15,9 @@
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 #include "planner/paths.h"
+#include "planner/statistics.h"
 #include "utils/lsyscache.h"
 
 /* A table of more rows than this is beyond the processor's cache. */
@@ -23,6 +25,10 @@
 
 /* The share of the probe side's cost that a join's keys cannot save, however few they are. */
 #define UNSIFTED_SHARE 0.4
+
+/* What each piece of a piecewise join costs beyond its rows. */
+#define PIECE_NROWS 200000
+#define PIECE_COST (20000 * cpu_operator_cost)
 
 typedef struct Joining
 {
@@ -36,7 +42,8 @@ typedef struct Joining
 	List	   *filters;	 /* decide what matches */
 	List	   *quals;		 /* apply to the output */
 	List	   *key_clauses; /* RestrictInfos */
-	double		npairs;		 /* with equal keys */
+	bool		is_piecewise;
+	double		npairs; /* with equal keys */
 } Joining;
 
 static Plan *
@@ -156,26 +163,36 @@ describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *buil
 	return joining;
 }
 
-/* What one participant pays for the join itself, given its share of the probe side. */
+static double
+table_nbytes(const Joining *joining)
+{
+	return joining->build->rows * (joining->build->reltarget->width * 0.7 + 4);
+}
+
+/* What one participant pays for the join itself, given its share of the work. */
 static Cost
 own_cost(PlannerInfo *root, const Joining *joining, double share, bool is_shared)
 {
-	double nbuild = joining->build->rows;
+	double nbuild = joining->build->rows * (joining->is_piecewise ? share : 1);
 	double nprobe = joining->probe->rows * share;
 	double build_weight = cs_exprs_weight(joining->build->reltarget->exprs);
 	double key_weight = cs_exprs_weight(joining->build_keys);
 	double npairs = joining->npairs * share;
-	double miss_penalty = nbuild > CACHED_NROWS ? 1.5 : 1;
-	double nbytes = nbuild * (joining->build->reltarget->width * 0.7 + 4);
-	Cost   cost = nbuild * (build_weight + key_weight) * CS_LOOKUP_COST * miss_penalty +
-				nprobe * key_weight * CS_LOOKUP_COST / 2 * miss_penalty;
+	double miss_penalty = nbuild > CACHED_NROWS && !joining->is_piecewise ? 1.5 : 1;
+	Cost cost = (nbuild * (build_weight + key_weight) + nprobe * key_weight / 2) * CS_LOOKUP_COST *
+				miss_penalty;
 
 	if ((joining->outputs & CS_JOIN_PAIRS) || joining->filters != NIL)
-		cost += npairs * (list_length(joining->build->reltarget->exprs) * CS_VALUE_COST * 2 *
-							  miss_penalty +
-						  (cost_of(root, joining->filters) + cost_of(root, joining->quals)) / 20) +
-				(npairs > 1.5 * nprobe ? (npairs + nbuild) * 2 * CS_LOOKUP_COST : 0);
-	if (nbytes > cs_memory_budget * 1024.0 * share)
+		cost += npairs *
+				(list_length(joining->build->reltarget->exprs) * CS_VALUE_COST * 2 * miss_penalty +
+				 (cost_of(root, joining->filters) + cost_of(root, joining->quals)) / 20);
+
+	/* A probe row with several matches has them listed. */
+	if (((joining->outputs & CS_JOIN_PAIRS) || joining->filters != NIL) && npairs > 1.5 * nprobe)
+		cost += (npairs + nbuild) * 2 * CS_LOOKUP_COST;
+	if (joining->is_piecewise)
+		cost += (1 + nbuild / PIECE_NROWS) * PIECE_COST;
+	else if (table_nbytes(joining) > cs_memory_budget * 1024.0 * share)
 		cost += (nbuild * (is_shared ? share : 1) * (build_weight + 2) +
 				 nprobe * (cs_exprs_weight(joining->probe->reltarget->exprs) + 2)) *
 				3 * CS_LOOKUP_COST;
@@ -185,32 +202,104 @@ own_cost(PlannerInfo *root, const Joining *joining, double share, bool is_shared
 }
 
 static Path *
-create_path(PlannerInfo *root, RelOptInfo *rel, Joining *joining, Path *probe, Path *build)
+create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *probe, Path *build)
 {
 	bool		is_top = bms_equal(rel->relids, root->all_baserels);
 	CsBoundPlan bound = is_top ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
-	CustomPath *path = cs_path_create(rel, rel->reltarget, &methods, CS_PLAN_DRAINED, &bound);
-	double		share = 1 / cs_parallel_divisor(probe->parallel_workers);
-	double		matched_share = Min(joining->npairs / Max(joining->probe->rows, 1), 1);
-	Cost		probe_cost = cs_path_batch_cost(probe);
+	CustomPath *path =
+		cs_path_create(rel, rel->reltarget, &methods,
+					   CS_PLAN_DRAINED | (joining->is_piecewise ? CS_PLAN_PIECEWISE : 0), &bound);
+	int	   nworkers = (joining->is_piecewise ? build : probe)->parallel_workers;
+	double share = 1 / cs_parallel_divisor(nworkers);
+	double matched_share = Min(joining->npairs / Max(joining->probe->rows, 1), 1);
+	Cost   build_cost = cs_path_batch_cost(build);
+	Cost   probe_cost = cs_path_batch_cost(probe);
+	Cost   fixed_cost = Min(probe->startup_cost, probe_cost);
+	Cost   work = (probe_cost - fixed_cost) * (joining->is_piecewise ? share : 1);
 
-	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_batch_share(probe) > 0.5 &&
-		probe_cost < disable_cost)
-		probe_cost *= UNSIFTED_SHARE + (1 - UNSIFTED_SHARE) * matched_share;
+	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_batch_share(probe) > 0.5)
+		work *= UNSIFTED_SHARE + (1 - UNSIFTED_SHARE) * matched_share;
 	cs_path_set_details(path, joining);
 	path->custom_paths = list_make2(probe, build);
 	path->path.parallel_safe &= probe->parallel_safe && build->parallel_safe;
-	path->path.parallel_aware = build->parallel_workers > 0;
-	path->path.parallel_workers = probe->parallel_workers;
+	path->path.parallel_aware = build->parallel_workers > 0 && !joining->is_piecewise;
+	path->path.parallel_workers = nworkers;
 	path->path.rows = cs_plan_bounded_rows(root, &bound, rel->rows * share);
-	path->path.total_cost = CS_NODE_COST + cs_path_batch_cost(build) + probe_cost +
+	path->path.total_cost = CS_NODE_COST + build_cost + fixed_cost + work +
 							own_cost(root, joining, share, path->path.parallel_aware) +
 							rel->reltarget->cost.startup +
 							path->path.rows * (cpu_tuple_cost + rel->reltarget->cost.per_tuple);
 	path->path.startup_cost =
-		Min(cs_path_batch_cost(build) + probe->startup_cost + joining->build->rows * CS_LOOKUP_COST,
-			path->path.total_cost);
+		fixed_cost +
+		(joining->is_piecewise ? 0 : build_cost + joining->build->rows * CS_LOOKUP_COST);
 	return &path->path;
+}
+
+/*
+ * Does a path's output follow the order of a column, and can a range of it be read
+ * again cheaply?  It must be a scan, or joins that probe with one and keep their tables.
+ */
+static bool
+follows_column(PlannerInfo *root, Path *path, const Var *column)
+{
+	if (!IsA(path, CustomPath))
+		return false;
+	if (((CustomPath *) path)->methods == &methods)
+	{
+		const Joining *joining = cs_path_details((CustomPath *) path);
+		List		  *children = ((CustomPath *) path)->custom_paths;
+
+		return !joining->is_piecewise && !path->parallel_aware &&
+			   !(joining->outputs & (CS_JOIN_BUILD_MATCHED | CS_JOIN_BUILD_UNMATCHED)) &&
+			   table_nbytes(joining) < cs_memory_budget * 1024.0 / 8 &&
+			   !list_member(joining->probe_keys, column) &&
+			   follows_column(root, linitial(children), column);
+	}
+	return cs_path_batch_share(path) > 0 && path->parent->relid == (Index) column->varno &&
+		   !contain_volatile_functions((Node *) path->parent->baserestrictinfo) &&
+		   cs_statistics_is_clustered(planner_rt_fetch(column->varno, root)->relid,
+									  column->varattno);
+}
+
+static List *
+with_first(const List *list, int place)
+{
+	List *copy = list_copy(list);
+
+	copy->elements[0] = list->elements[place];
+	copy->elements[place] = list->elements[0];
+	return copy;
+}
+
+/* The same join, piece by piece along one of its keys, which is moved to the front.  NULL if none will do. */
+static Joining *
+make_piecewise(PlannerInfo *root, const Joining *joining, Path *probe, Path *build)
+{
+	if (joining->outputs & (CS_JOIN_PROBE_MATCHED | CS_JOIN_PROBE_UNMATCHED) ||
+		joining->build->rows < PIECE_NROWS / 4)
+		return NULL;
+	for (int k = 0; k < list_length(joining->probe_keys); k++)
+	{
+		Var			*probe_key = list_nth(joining->probe_keys, k);
+		Var			*build_key = list_nth(joining->build_keys, k);
+		CsComparison comparison;
+		Joining		*copy;
+
+		if (!IsA(probe_key, Var) || !IsA(build_key, Var) || probe_key->varattno <= 0 ||
+			build_key->varattno <= 0 ||
+			!cs_comparison_of(list_nth_oid(joining->operators, k), InvalidOid, &comparison) ||
+			comparison.kind != CS_KIND_INT || !follows_column(root, probe, probe_key) ||
+			!follows_column(root, build, build_key))
+			continue;
+		copy = memcpy(palloc(sizeof(Joining)), joining, sizeof(Joining));
+		copy->is_piecewise = true;
+		copy->probe_keys = with_first(joining->probe_keys, k);
+		copy->build_keys = with_first(joining->build_keys, k);
+		copy->operators = with_first(joining->operators, k);
+		copy->collations = with_first(joining->collations, k);
+		return copy;
+	}
+	return NULL;
 }
 
 static Path *
@@ -245,9 +334,15 @@ add_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *bui
 	Joining *joining = probe_path != NULL && build_path != NULL ?
 						   describe(root, rel, probe, build, outputs, extra) :
 						   NULL;
+	Joining *piecewise;
 
 	if (joining == NULL)
 		return;
+	if (safe_probe != NULL && partial_build != NULL && rel->consider_parallel &&
+		(piecewise = make_piecewise(root, joining, safe_probe, partial_build)) != NULL)
+		add_partial_path(rel, create_path(root, rel, piecewise, safe_probe, partial_build));
+	if ((piecewise = make_piecewise(root, joining, probe_path, build_path)) != NULL)
+		add_path(rel, create_path(root, rel, piecewise, probe_path, build_path));
 	add_path(rel, create_path(root, rel, joining, probe_path, build_path));
 	if (safe_probe != NULL && safe_build != NULL &&
 		(safe_probe != probe_path || safe_build != build_path))

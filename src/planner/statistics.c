@@ -20,6 +20,9 @@
 
 #define MAX_NSAMPLES 8
 
+#define MIN_CLUSTERED_NTABLETS 4
+#define MAX_CLUSTERED_OVERLAP 2
+
 typedef struct Sample
 {
 	double ntablets;
@@ -138,4 +141,17 @@ cs_statistics_from_footers(RangeTblEntry *rte, AttrNumber attno, VariableStatDat
 	variable->statsTuple = make_statistics(&sample, nrows);
 	variable->freefunc = heap_freetuple;
 	return true;
+}
+
+bool
+cs_statistics_is_clustered(Oid relid, AttrNumber attno)
+{
+	Relation rel = table_open(relid, NoLock);
+	double	 nrows = 0;
+	Sample	 sample = take_sample(rel, attno, &nrows);
+
+	table_close(rel, NoLock);
+	return sample.ntablets >= MIN_CLUSTERED_NTABLETS && sample.spans > 0 &&
+		   sample.spans * nrows / sample.nrows <
+			   MAX_CLUSTERED_OVERLAP * (sample.max - sample.min + 1);
 }
