@@ -352,7 +352,7 @@ cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,
 	Grouping   *grouping = palloc0(sizeof(Grouping));
 
 	grouping->having = (List *) extra->havingQual;
-	if (output->reloptkind == RELOPT_UPPER_REL)
+	if (output->reloptkind == RELOPT_UPPER_REL && !cs_rel_has_record(input))
 		add_paths(root, input, output, output->reltarget, root->parse->groupClause,
 				  root->parse->groupingSets, grouping, &bound);
 }
@@ -383,7 +383,7 @@ cs_add_distinct_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output)
 	Grouping   *grouping = palloc0(sizeof(Grouping));
 
 	/* Outputs are matched to the input's by what they are, which two calls of random() share. */
-	if (contain_volatile_functions((Node *) target->exprs))
+	if (contain_volatile_functions((Node *) target->exprs) || cs_rel_has_record(input))
 		return;
 	/* Without ON too there may be other columns, such as the keys of a GROUP BY. */
 	if (root->parse->hasDistinctOn ||

@@ -399,6 +399,7 @@ cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptI
 	if (outputs[type] == 0 || !enable_hashjoin || root->rowMarks != NIL ||
 		rel->lateral_relids != NULL || bms_is_member(root->parse->resultRelation, rel->relids) ||
 		!(reads_columnstore(root, outer) || reads_columnstore(root, inner)) ||
+		cs_rel_has_record(outer) || cs_rel_has_record(inner) ||
 		!may_work_ahead(root, rel, extra->restrictlist))
 		return;
 	add_paths(root, rel, outer, inner, outputs[type], extra);

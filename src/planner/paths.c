@@ -266,3 +266,17 @@ cs_parallel_divisor(int nworkers)
 			   1 :
 			   nworkers + (parallel_leader_participation ? Max(1 - 0.3 * nworkers, 0) : 0);
 }
+
+static bool
+has_record(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, Var))
+		return ((Var *) node)->vartype == RECORDOID && ((Var *) node)->varattno > 0;
+	return expression_tree_walker(node, has_record, NULL);
+}
+
+bool
+cs_rel_has_record(const RelOptInfo *rel)
+{
+	return has_record((Node *) rel->cheapest_total_path->pathtarget->exprs, NULL);
+}

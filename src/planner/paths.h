@@ -70,6 +70,12 @@ extern double cs_path_batch_share(Path *path);
 /* How many integers some expressions are as much work as, to hash and keep. */
 extern double cs_exprs_weight(List *exprs);
 
+/*
+ * Does a relation put out an anonymous record of a subquery's?  EXPLAIN could not
+ * trace the names of its fields through a custom_scan_tlist.
+ */
+extern bool cs_rel_has_record(const RelOptInfo *rel);
+
 /* Does a columnstore table lie somewhere below? */
 extern bool cs_path_reads_columnstore(PlannerInfo *root, Path *path);
 extern bool cs_plans_read_columnstore(List *plans);

@@ -27,6 +27,12 @@ select a, id from t order by a desc, id limit 3;
 select a, count(*) from t group by a order by a desc;
 select distinct b from t order by b desc nulls last;
 select md5(string_agg(id || coalesce(b, ''), ',')) from (select id, b from t order by id, b) s;
+-- EXPLAIN names the fields of a subquery's record.
+create function explains(query text) returns bool language plpgsql as $$
+declare plan text;
+begin execute 'explain (verbose, format json) ' || query into plan; return plan like '%).b%'; end $$;
+select explains('select (r).b from (select id, x as r from (select id, b from t offset 0) x offset 0) s ' || rest)
+from unnest(array['join t using (id)', 'group by 1']) rest;
 set enable_hashjoin = off;
 set enable_nestloop = off;
 select count(*), sum(x.id) from t x join t y using (id);
