@@ -334,6 +334,18 @@ renumber_columns(Node *node, int *nskipped)
 	return node;
 }
 
+/* Offer a table's keys to the other side's scans, where those keys are columns. */
+static bool
+hand_sieves_down(CsJoin *join, CsJoinTable *table, List *other_keys)
+{
+	bool is_used = false;
+
+	for (int k = 0; k < table->nkeys; k++)
+		if (table->keys[k].equality == NULL && column_of(list_nth(other_keys, k)) >= 0)
+			is_used |= sift_side(join, column_of(list_nth(other_keys, k)), &table->keys[k].sieve);
+	return is_used;
+}
+
 static void
 begin(CsNode *node, int eflags)
 {
@@ -363,10 +375,17 @@ begin(CsNode *node, int eflags)
 	cs_batch_init(&join->batch, node->slot->tts_tupleDescriptor->natts, &node->scratch, load_column,
 				  join);
 
-	for (int k = 0; k < join->table.nkeys && !(join->outputs & CS_JOIN_PROBE_UNMATCHED); k++)
-		if (join->table.keys[k].equality == NULL && column_of(list_nth(probe_keys, k)) >= 0)
-			cs_input_sift(join->probe_input, column_of(list_nth(probe_keys, k)),
-						  &join->table.keys[k].sieve);
+	if (!(join->outputs & CS_JOIN_PROBE_UNMATCHED))
+		hand_sieves_down(join, &join->table, probe_keys);
+	join->max_peeked_nrows = lthird_int(cs_node_private(node, CS_JOIN_NUMBERS));
+	if (join->max_peeked_nrows > 0)
+	{
+		cs_join_table_init(&join->peeked, &node->compiler, ExecGetResultType(outerPlanState(state)),
+						   NIL, probe_keys, cs_node_private(node, CS_JOIN_OPERATORS),
+						   cs_node_private(node, CS_JOIN_COLLATIONS));
+		if (!hand_sieves_down(join, &join->peeked, build_keys))
+			join->max_peeked_nrows = 0;
+	}
 }
 
 static void
@@ -394,11 +413,9 @@ static Cost
 estimate(CsNode *node)
 {
 	CsJoin *join = (CsJoin *) node;
-	Plan   *plan = node->state.ss.ps.plan;
-	Cost	planned = outerPlan(plan)->total_cost + innerPlan(plan)->total_cost;
-	Cost	left = cs_input_estimate(join->probe_input) + cs_input_estimate(join->build_input);
+	Cost	inputs = cs_input_estimate(join->probe_input) + cs_input_estimate(join->build_input);
 
-	return plan->total_cost * Min(left / Max(planned, 1), 1);
+	return inputs + Min(lsecond_int(cs_node_private(node, CS_JOIN_NUMBERS)), 50 * inputs);
 }
 
 static const char *

@@ -57,6 +57,10 @@ typedef struct CsJoin
 	uint64			sifted_as;	  /* the sum of their generations */
 	bool			is_attached;  /* to the shared barrier */
 	CsBatch		   *next_piece;	  /* the first batch of it, or NULL */
+	CsJoinTable		peeked;		  /* the probe side's first rows */
+	uint32			max_peeked_nrows;
+	uint32			next_peeked_row;
+	bool			peeked_all;
 	Size			budget;
 	List		   *levels;	   /* of partitions; each is part of the one before */
 	CsSpool			spools[2]; /* for the probe side and the build side */

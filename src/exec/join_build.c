@@ -104,6 +104,13 @@ cs_join_release(CsNode *node)
 static CsBatch *
 next_batch(CsJoin *join, Level *source, bool is_build)
 {
+	if (source == NULL && !is_build && join->next_peeked_row <= join->peeked.store.nrows)
+	{
+		join->next_peeked_row += CS_VECTOR_NROWS;
+		return cs_store_read(&join->peeked.store, join->next_peeked_row - CS_VECTOR_NROWS);
+	}
+	if (source == NULL && !is_build && join->peeked_all)
+		return NULL;
 	if (source == NULL)
 		return cs_input_next(is_build ? join->build_input : join->probe_input);
 	return cs_spool_read(&join->spools[is_build], is_build ? source->build : source->probe);
@@ -329,6 +336,40 @@ first_shared_round(CsJoin *join, CsJoinShared *shared)
 	return !fits && cs_join_next_round(join);
 }
 
+/*
+ * The planner may be wrong about which side is the smaller.  If the probe side
+ * turns out to have few rows, their keys filter the build side.  That table is
+ * of no use to a rescan, so it is tried once.
+ */
+static void
+peek_at_probe_side(CsJoin *join)
+{
+	CsJoinTable *peeked = &join->peeked;
+	CsBatch		*batch = NULL;
+
+	if (peeked->nkeys > 0 && (join->peeked_all || peeked->store.nrows > 0))
+	{
+		cs_join_table_reset(peeked);
+		if (join->peeked_all)
+			cs_join_table_offer_sieves(peeked, false);
+	}
+	join->peeked_all = false;
+	join->next_peeked_row = 1;
+	if (join->max_peeked_nrows == 0)
+		return;
+	while (peeked->store.nrows <= join->max_peeked_nrows &&
+		   cs_store_nbytes(&peeked->store) < MAX_PIECE_NBYTES &&
+		   (batch = cs_input_next(join->probe_input)) != NULL)
+		cs_store_add(&peeked->store, batch);
+	join->max_peeked_nrows = 0;
+	join->peeked_all = batch == NULL;
+	if (join->peeked_all)
+	{
+		cs_join_table_finish(peeked, false);
+		cs_join_table_offer_sieves(peeked, true);
+	}
+}
+
 bool
 cs_join_first_round(CsJoin *join)
 {
@@ -336,6 +377,7 @@ cs_join_first_round(CsJoin *join)
 	uint64	  generations = 0;
 	ListCell *cell;
 
+	peek_at_probe_side(join);
 	foreach(cell, join->build_sieves)
 		generations += ((CsSieve *) lfirst(cell))->generation;
 	if (join->is_whole && generations != join->sifted_as)
@@ -350,7 +392,7 @@ cs_join_first_round(CsJoin *join)
 		return true;
 	}
 	join->budget = (Size) cs_memory_budget * 1024 /
-				   Max(node->nparticipants, linitial_int(cs_node_private(node, CS_JOIN_NCOPIES)));
+				   Max(node->nparticipants, linitial_int(cs_node_private(node, CS_JOIN_NUMBERS)));
 	if (is_piecewise(join))
 	{
 		join->next_piece = cs_input_next(join->build_input);

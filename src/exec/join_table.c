@@ -53,11 +53,12 @@ cs_join_table_init(CsJoinTable *table, CsCompiler *compiler, TupleDesc descripto
 {
 	cs_store_init(&table->store, descriptor);
 	cs_stored_column_init(&table->hashes, integer_type);
-	table->nkeys = list_length(probe_keys);
+	table->nkeys = list_length(build_keys);
 	table->keys = palloc0(table->nkeys * sizeof(CsJoinKey));
 	for (int k = 0; k < table->nkeys; k++)
 	{
-		table->keys[k].probe = cs_expr_compile(compiler, list_nth(probe_keys, k));
+		if (probe_keys != NIL)
+			table->keys[k].probe = cs_expr_compile(compiler, list_nth(probe_keys, k));
 		table->keys[k].build = cs_expr_compile(compiler, list_nth(build_keys, k));
 		init_key(table, &table->keys[k], list_nth(build_keys, k), list_nth_oid(operators, k),
 				 list_nth_oid(collations, k));

@@ -41,7 +41,7 @@ typedef struct CsJoinTable
 	CsKeyIndex	   hash_index;
 } CsJoinTable;
 
-/* The Vars of each list of keys number that side's columns. */
+/* The Vars of each list of keys number that side's columns.  A table without probe keys only fills sieves. */
 extern void cs_join_table_init(CsJoinTable *table, CsCompiler *compiler, TupleDesc descriptor,
 							   List *probe_keys, List *build_keys, List *operators,
 							   List *collations);

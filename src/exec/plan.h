@@ -38,7 +38,7 @@ typedef enum CsPlanPrivate
 	CS_JOIN_OUTPUTS = CS_PRIVATE_TOP_ORDER + 1, /* one integer, of the bits below */
 	CS_JOIN_OPERATORS,
 	CS_JOIN_COLLATIONS,
-	CS_JOIN_NCOPIES, /* one integer: the processes that each have a table */
+	CS_JOIN_NUMBERS, /* the processes that each have a table, its own cost, and the probe rows to peek at */
 
 	/*
 	 * An aggregation's scan tuple has its keys, then its aggregates, then its

@@ -30,6 +30,10 @@
 #define PIECE_NROWS 200000
 #define PIECE_COST (20000 * cpu_operator_cost)
 
+/* Before a build side of some size is read, one probe row for so many of its own is. */
+#define MIN_PEEKING_NROWS 50000
+#define PEEKED_RATIO 16
+
 typedef struct Joining
 {
 	int			outputs;
@@ -66,7 +70,7 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 	plan->custom_private = list_concat(plan->custom_private,
 									   list_make4(list_make1_int(joining->outputs),
 												  joining->operators, joining->collations,
-												  list_make1_int(path->path.parallel_workers + 1)));
+												  list_nth(path->custom_private, CS_PATH_NCOMMON)));
 	return &plan->scan.plan;
 }
 
@@ -201,6 +205,17 @@ own_cost(PlannerInfo *root, const Joining *joining, double share, bool is_shared
 	return cost;
 }
 
+/* Peeking starts the probe side before the build side's keys could filter it. */
+static int
+rows_to_peek_at(const Joining *joining, bool is_shared, double matched_share)
+{
+	if (is_shared || joining->is_piecewise || (joining->outputs & CS_JOIN_BUILD_UNMATCHED) ||
+		joining->build->rows < MIN_PEEKING_NROWS ||
+		(matched_share < 0.9 && !(joining->outputs & CS_JOIN_PROBE_UNMATCHED)))
+		return 0;
+	return (int) Min(joining->build->rows / PEEKED_RATIO, INT_MAX);
+}
+
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *probe, Path *build)
 {
@@ -216,17 +231,21 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *pr
 	Cost   probe_cost = cs_path_batch_cost(probe);
 	Cost   fixed_cost = Min(probe->startup_cost, probe_cost);
 	Cost   work = (probe_cost - fixed_cost) * (joining->is_piecewise ? share : 1);
+	bool   is_shared = build->parallel_workers > 0 && !joining->is_piecewise;
+	Cost   own = own_cost(root, joining, share, is_shared);
 
 	if (!(joining->outputs & CS_JOIN_PROBE_UNMATCHED) && cs_path_batch_share(probe) > 0.5)
 		work *= UNSIFTED_SHARE + (1 - UNSIFTED_SHARE) * matched_share;
+	path->custom_private = lappend(
+		path->custom_private, list_make3_int(nworkers + 1, (int) Min(own, INT_MAX),
+											 rows_to_peek_at(joining, is_shared, matched_share)));
 	cs_path_set_details(path, joining);
 	path->custom_paths = list_make2(probe, build);
 	path->path.parallel_safe &= probe->parallel_safe && build->parallel_safe;
-	path->path.parallel_aware = build->parallel_workers > 0 && !joining->is_piecewise;
+	path->path.parallel_aware = is_shared;
 	path->path.parallel_workers = nworkers;
 	path->path.rows = cs_plan_bounded_rows(root, &bound, rel->rows * share);
-	path->path.total_cost = CS_NODE_COST + build_cost + fixed_cost + work +
-							own_cost(root, joining, share, path->path.parallel_aware) +
+	path->path.total_cost = CS_NODE_COST + build_cost + fixed_cost + work + own +
 							rel->reltarget->cost.startup +
 							path->path.rows * (cpu_tuple_cost + rel->reltarget->cost.per_tuple);
 	path->path.startup_cost =
