@@ -38,5 +38,11 @@ SELECT * FROM verdicts('%s', 'near - far, near_tz - far_tz', 'near - far > ''10 
 	'extract(epoch FROM far - near), date_part(''epoch'', far - near)',
 	'to_timestamp(date_part(''epoch'', far) / 7)', 'date_bin(''7 hours'', far_tz, ''2001-01-01'')', 'extract(month FROM day)',
 	'far + interval ''1 month''', 'to_timestamp(id * 1e15::float8)');
+
+-- Rules repeat every 400 years beyond PostgreSQL's tables.
+TRUNCATE h, t;
+INSERT INTO h (id, far) SELECT id, timestamp '1800-01-01' + id * interval '73 days' FROM generate_series(1, 8000) id;
+INSERT INTO t TABLE h;
+SELECT * FROM verdicts('far AT TIME ZONE %L', 'America/New_York', 'Europe/Paris');
 \set ECHO none
 \i sql/include/end.sql

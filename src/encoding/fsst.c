@@ -367,23 +367,35 @@ cs_fsst_decompressed_nbytes(const CsSymbols *symbols, const char *codes, Size nc
 	return nbytes;
 }
 
-void
-cs_fsst_decompress_many(const CsSymbols *restrict symbols, const char *restrict codes, int ncodes,
-						char *restrict out, uint16 *restrict places)
+static inline bool
+begins_character(uint8 byte)
 {
-	const uint8 *in = (const uint8 *) codes;
-	Size		 place = 0;
+	return (byte & 0xC0) != 0x80;
+}
+
+/* Without an output, only the places are set. */
+static pg_attribute_always_inline void
+walk_codes(const CsSymbols *restrict symbols, const uint8 *restrict lengths,
+		   const uint8 *restrict codes, Size ncodes, char *restrict out, uint16 *restrict places)
+{
+	Size place = 0;
 
 	for (Size i = 0; i <= ncodes;)
 	{
-		uint64 escapes = cs_fsst_escapes(cs_load_uint64(in + i));
+		const uint8 *group = codes + i;
+		uint16		*group_places = places + i;
+		uint64		 escapes = cs_fsst_escapes(cs_load_uint64(group));
 
 #pragma GCC unroll 8
-		for (Size j = i; j < i + 8; j++)
+		for (int j = 0; j < 8; j++)
 		{
-			places[j] = place;
-			memcpy(out + place, &symbols->bytes[in[j]], sizeof(uint64));
-			place += symbols->lengths[in[j]];
+			Size code = group[j];
+			Size length = lengths[code];
+
+			group_places[j] = place;
+			if (out != NULL)
+				memcpy(out + place, &symbols->bytes[code], sizeof(uint64));
+			place += length;
 		}
 		if (likely(escapes == 0))
 		{
@@ -394,8 +406,36 @@ cs_fsst_decompress_many(const CsSymbols *restrict symbols, const char *restrict 
 		/* Go back to the first escape. */
 		i += __builtin_ctzll(escapes) / 8;
 		place = places[i];
-		out[place++] = codes[i + 1];
+		if (out != NULL)
+			out[place] = codes[i + 1];
+		place += lengths == symbols->lengths || begins_character(codes[i + 1]);
 		places[i + 1] = place;
 		i += 2;
 	}
+}
+
+__attribute__((nonnull)) void
+cs_fsst_decompress_many(const CsSymbols *symbols, const char *codes, int ncodes, char *out,
+						uint16 *places)
+{
+	walk_codes(symbols, symbols->lengths, (const uint8 *) codes, ncodes, out, places);
+}
+
+void
+cs_fsst_count_characters(const CsSymbols *symbols, uint8 *counts)
+{
+	for (int code = 0; code <= CS_FSST_ESCAPE; code++)
+	{
+		counts[code] = 0;
+		for (int i = 0; i < symbols->lengths[code]; i++)
+			counts[code] += begins_character(symbols->bytes[code] >> 8 * i);
+	}
+}
+
+void
+cs_fsst_measure_many(const CsSymbols *symbols, const uint8 *counts, const char *codes, int ncodes,
+					 uint16 *places)
+{
+	walk_codes(symbols, counts ? counts : symbols->lengths, (const uint8 *) codes, ncodes, NULL,
+			   places);
 }

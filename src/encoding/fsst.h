@@ -94,4 +94,11 @@ cs_fsst_decompress(const CsSymbols *symbols, const char *codes, Size ncodes, cha
 extern void cs_fsst_decompress_many(const CsSymbols *symbols, const char *codes, int ncodes,
 									char *out, uint16 *places);
 
+/* Count the bytes of each symbol that begin a UTF-8 character. */
+extern void cs_fsst_count_characters(const CsSymbols *symbols, uint8 *counts);
+
+/* Only set the places: in bytes, or if counts are given in UTF-8 characters. */
+extern void cs_fsst_measure_many(const CsSymbols *symbols, const uint8 *counts, const char *codes,
+								 int ncodes, uint16 *places);
+
 #endif

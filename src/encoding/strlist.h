@@ -33,6 +33,8 @@ typedef struct CsStrReader
 	CsIntReader			 offsets;
 	CsWindow			 bytes;
 	const CsSymbols		*symbols;
+	bool				 has_counts;
+	uint8				 counts[CS_FSST_ESCAPE + 1]; /* of each symbol's UTF-8 characters */
 
 	CsIntReader frames;
 	uint32		frameno; /* that has been decompressed */
@@ -59,5 +61,9 @@ extern void cs_strlist_open(CsStrReader *reader, const CsReadContext *context, C
 /* Build the Datums of some strings in an arena.  Ascending indexes are the fastest. */
 extern void cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
 							 Datum *values);
+
+/* Count the bytes or UTF-8 characters of some strings.  False if that takes decompressing them. */
+extern bool cs_strlist_measure(CsStrReader *reader, const uint32 *indexes, int count, bool in_utf8,
+							   int64 *lengths);
 
 #endif

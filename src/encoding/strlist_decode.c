@@ -217,21 +217,23 @@ offset_of(CsStrReader *reader, uint32 index)
 								 cs_ints_get(&reader->offsets, index);
 }
 
-/*
- * Build the Datums of as many FSST strings as follow closely on the first, and
- * count them.  Decoding them as one spares a mispredicted branch for each.
- */
-static int
-build_neighbours(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
-				 Datum *values)
+/* FSST strings that lie close together.  Taking them as one spares a mispredicted branch for each. */
+typedef struct Neighbours
 {
-	char   bytes[(CS_FSST_MAX_NCODES + 8) * CS_FSST_MAX_SYMBOL_NBYTES + COPY_NBYTES];
-	uint16 places[CS_FSST_MAX_NCODES + 16];
-	uint16 starts[MAX_NNEIGHBOURS];
-	uint16 ends[MAX_NNEIGHBOURS];
+	int			count;
+	int			ncodes;
+	const char *codes;
+	uint16		starts[MAX_NNEIGHBOURS];
+	uint16		ends[MAX_NNEIGHBOURS];
+	uint16		places[CS_FSST_MAX_NCODES + 16];
+} Neighbours;
+
+/* Take the first string and those that follow closely.  False if it is too long. */
+static bool
+find_neighbours(CsStrReader *reader, const uint32 *indexes, int count, Neighbours *found)
+{
 	int64  origin = offset_of(reader, indexes[0]);
 	uint64 ncodes = 0;
-	char  *next;
 	int	   n = 0;
 
 	for (; n < Min(count, MAX_NNEIGHBOURS) && (n == 0 || are_neighbours(indexes + n - 1)); n++)
@@ -241,18 +243,33 @@ build_neighbours(CsStrReader *reader, const uint32 *indexes, int count, CsArena 
 
 		if (end > CS_FSST_MAX_NCODES || start > end || start < ncodes)
 			break;
-		starts[n] = start;
-		ends[n] = ncodes = end;
+		found->starts[n] = start;
+		found->ends[n] = ncodes = end;
 	}
-	if (n == 0)
+	found->count = n;
+	found->ncodes = ncodes;
+	found->codes = stored_bytes(reader, origin, ncodes);
+	return n > 0;
+}
+
+/* Build the Datums of the first string and its neighbours, and count them. */
+static int
+build_neighbours(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
+				 Datum *values)
+{
+	char	   bytes[(CS_FSST_MAX_NCODES + 8) * CS_FSST_MAX_SYMBOL_NBYTES + COPY_NBYTES];
+	Neighbours found;
+	char	  *next;
+
+	if (!find_neighbours(reader, indexes, count, &found))
 		return 0;
-	cs_fsst_decompress_many(reader->symbols, stored_bytes(reader, origin, ncodes), ncodes, bytes,
-							places);
-	next = cs_arena_alloc(arena, places[ncodes] + n * (VARHDRSZ + MAXIMUM_ALIGNOF) + COPY_NBYTES);
-	for (int i = 0; i < n; i++)
+	cs_fsst_decompress_many(reader->symbols, found.codes, found.ncodes, bytes, found.places);
+	next = cs_arena_alloc(arena, found.places[found.ncodes] +
+									 found.count * (VARHDRSZ + MAXIMUM_ALIGNOF) + COPY_NBYTES);
+	for (int i = 0; i < found.count; i++)
 	{
-		const char *string = bytes + places[starts[i]];
-		Size		nbytes = places[ends[i]] - places[starts[i]];
+		const char *string = bytes + found.places[found.starts[i]];
+		Size		nbytes = found.places[found.ends[i]] - found.places[found.starts[i]];
 
 		values[i] = PointerGetDatum(next);
 		SET_VARSIZE(next, VARHDRSZ + nbytes);
@@ -263,21 +280,22 @@ build_neighbours(CsStrReader *reader, const uint32 *indexes, int count, CsArena 
 		next += MAXALIGN(VARHDRSZ + nbytes);
 	}
 	arena->next = next;
-	return n;
+	return found.count;
 }
 
-static inline bool
-has_jumped_enough(const CsStrReader *reader)
+static inline void
+settle_if_jumpy(CsStrReader *reader)
 {
 	uint64 spent_nbytes = (uint64) reader->bytes.njumps * JUMP_NBYTES + reader->jumped_nbytes;
 
 	/* A lookup's own jump or two are free. */
-	return spent_nbytes > 2 * JUMP_NBYTES + list_nbytes(reader) + reader->count * sizeof(int64);
+	if (!reader->is_resident && unlikely(spent_nbytes > 2 * JUMP_NBYTES + list_nbytes(reader) +
+															reader->count * sizeof(int64)))
+		make_resident(reader);
 }
 
-void
-cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
-				 Datum *values)
+static void
+load_symbols(CsStrReader *reader)
 {
 	if (reader->symbols == NULL && reader->parts[CS_ROLE_SYMBOLS].part != NULL)
 	{
@@ -286,7 +304,15 @@ cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena 
 
 		check(reader, cs_fsst_symbols_are_valid(symbols));
 		reader->symbols = symbols;
+		reader->has_counts = false;
 	}
+}
+
+void
+cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena *arena,
+				 Datum *values)
+{
+	load_symbols(reader);
 	for (int i = 0; i < count;)
 	{
 		int nbuilt = 0;
@@ -307,7 +333,40 @@ cs_strlist_fetch(CsStrReader *reader, const uint32 *indexes, int count, CsArena 
 			values[i] = build_datum(reader, start, offset_of(reader, indexes[i] + 1), arena);
 		}
 		i += Max(nbuilt, 1);
-		if (!reader->is_resident && unlikely(has_jumped_enough(reader)))
-			make_resident(reader);
+		settle_if_jumpy(reader);
 	}
+}
+
+bool
+cs_strlist_measure(CsStrReader *reader, const uint32 *indexes, int count, bool in_utf8,
+				   int64 *lengths)
+{
+	Neighbours found;
+
+	load_symbols(reader);
+	if (reader->symbols == NULL)
+	{
+		for (int i = 0; i < count && !in_utf8; i++)
+		{
+			int64 start = offset_of(reader, indexes[i]);
+
+			lengths[i] = offset_of(reader, indexes[i] + 1) - start;
+			check(reader, lengths[i] >= 0 && lengths[i] <= MaxAllocSize - VARHDRSZ);
+		}
+		return !in_utf8;
+	}
+	if (in_utf8 && !reader->has_counts)
+		cs_fsst_count_characters(reader->symbols, reader->counts);
+	reader->has_counts |= in_utf8;
+	for (int first = 0; first < count; first += found.count)
+	{
+		if (!find_neighbours(reader, indexes + first, count - first, &found))
+			return false;
+		cs_fsst_measure_many(reader->symbols, in_utf8 ? reader->counts : NULL, found.codes,
+							 found.ncodes, found.places);
+		for (int i = 0; i < found.count; i++)
+			lengths[first + i] = found.places[found.ends[i]] - found.places[found.starts[i]];
+		settle_if_jumpy(reader);
+	}
+	return true;
 }

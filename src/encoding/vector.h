@@ -46,6 +46,10 @@ typedef struct CsDict
 	 */
 	void (*fetch)(struct CsDict *dict, const uint32 *codes, int ncodes, Datum *values);
 
+	/* Count the bytes or UTF-8 characters of varlenas without decoding.  May be NULL, or refuse. */
+	bool (*measure)(struct CsDict *dict, const uint32 *codes, int ncodes, bool in_utf8,
+					int64 *lengths);
+
 	/*
  * Optional: the same dictionary, to last as long as its tablet is open.  spare is NULL
  * or one kept before, which is reused.  Its Datums last until forget is called.

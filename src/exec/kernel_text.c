@@ -113,14 +113,21 @@ CS_KERNEL(void, count_all, (Datum *out, const CsStrings *strings, bool is_utf8),
 static bool
 measure(CsCall *call, CsArguments *args, CsVector *result)
 {
-	bool	  is_utf8 = false;
-	CsStrings strings;
+	const CsVector *vector = args->vectors[0];
+	bool			is_utf8 = false;
+	Datum		   *out;
+	CsStrings		strings;
 
 	call->infallible = true;
 	if (call->kernel->option && !can_count(&is_utf8))
 		return false;
+	out = create_result(args, result);
+	if (vector->form == CS_FORM_DICT && vector->dict->measure != NULL &&
+		cs_mask_count(&args->rows) == args->nrows &&
+		vector->dict->measure(vector->dict, vector->codes, args->nrows, is_utf8, (int64 *) out))
+		return true;
 	strings = cs_search_strings(args, 0);
-	count_all(create_result(args, result), &strings, is_utf8);
+	count_all(out, &strings, is_utf8);
 	return true;
 }
 

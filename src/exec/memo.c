@@ -138,7 +138,8 @@ resolve(void *argument, const CsVector *keys, const CsRows *rows, int64 *answers
 	CsVector		input = *keys;
 	const CsVector *vector;
 
-	if (keys->form == CS_FORM_DICT)
+	/* A chain uses its input once, and may not need it decoded. */
+	if (keys->form == CS_FORM_DICT && memo->first == NULL)
 		input = (CsVector){.values = cs_vector_datums(scratch, keys, rows)};
 	else if (memo->is_coarse)
 		input = (CsVector){.values = find_members(memo, keys, rows)};

@@ -40,6 +40,12 @@ cs_zone_offset(pg_tz *tz, int64 time, int64 *offset)
 	int		  isdst;
 	int found = pg_next_dst_boundary(&seconds, &before, &isdst, &boundary, &after, &isdst, tz);
 
+	/* Asked at the last change in its table, PostgreSQL overlooks that the rules repeat. */
+	if (found == 0)
+	{
+		seconds++;
+		found = pg_next_dst_boundary(&seconds, &before, &isdst, &boundary, &after, &isdst, tz);
+	}
 	*offset = before * USECS_PER_SEC;
 	if (found < 0)
 		return time;
@@ -78,8 +84,15 @@ cover(CsZone *zone, pg_tz *tz, int64 min, int64 max)
 	{
 		if (min >= zone->starts[0] && max < zone->starts[zone->nspans])
 			return true;
-		min = Min(min, zone->starts[0] + USECS_PER_YEAR);
-		max = Max(max, zone->starts[zone->nspans - 1]);
+
+		/* Keep what is covered, unless that leaves no room for two changes a year. */
+		if (Max(max, zone->starts[zone->nspans - 1]) / USECS_PER_YEAR -
+				Min(min, zone->starts[0]) / USECS_PER_YEAR <
+			MAX_NSPANS / 3)
+		{
+			min = Min(min, zone->starts[0] + USECS_PER_YEAR);
+			max = Max(max, zone->starts[zone->nspans - 1]);
+		}
 	}
 	if (zone->starts == NULL)
 	{

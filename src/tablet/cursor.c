@@ -125,6 +125,15 @@ forget_entries(CsDict *dict)
 	forget_result((CsCursor *) dict);
 }
 
+static bool
+measure_entries(CsDict *dict, const uint32 *codes, int ncodes, bool in_utf8, int64 *lengths)
+{
+	CsCursor *cursor = (CsCursor *) dict;
+
+	return cursor->chunk->entries == NULL &&
+		   cs_strlist_measure(&cursor->strings, codes, ncodes, in_utf8, lengths);
+}
+
 /* Open the stream that holds a by-value chunk's integers. */
 static void
 open_integers(CsCursor *cursor, CsIntReader *reader, CsRole role)
@@ -172,6 +181,7 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 			(CsDict){cs_dict_next_serial(),
 					 opened->summary.ndistinct,
 					 fetch_entries,
+					 measure_entries,
 					 keep_dictionary,
 					 forget_entries,
 					 opened->summary.raw_nbytes / Max(tablet->nrows - opened->summary.nnulls, 1)};

@@ -106,7 +106,7 @@ class Run:
 
     def try_seed(self, seed: int) -> None:
         rng = Random(seed)
-        database = rng.choices(list(DATABASES), [4, 2, 2, 1])[0]
+        database = rng.choices(list(DATABASES), [8, 4, 4, 2, 1])[0]
         if database not in self.databases:
             create_database(database, self.args.method)
             self.databases.add(database)

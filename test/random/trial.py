@@ -20,8 +20,13 @@ DATABASES = {
     "random_libc": "ENCODING UTF8 LOCALE 'C.UTF-8'",
     "random_icu": "ENCODING UTF8 LOCALE 'C.UTF-8' LOCALE_PROVIDER icu ICU_LOCALE 'en'",
     "random_latin1": "ENCODING LATIN1 LOCALE 'C'",
+    "random_euc": "ENCODING EUC_JP LOCALE 'C'",
 }
-TO_LATIN1 = str.maketrans("жЖукУК日本\u212aİ", "æÆøåØÅñçKÎ")
+# Stand-ins for the characters that an encoding lacks.
+SPELLINGS = {
+    "random_latin1": str.maketrans("жЖукУК日本\u212aİ", "æÆøåØÅñçKÎ"),
+    "random_euc": str.maketrans("\u212a", "K"),
+}
 SESSION = "SET intervalstyle = iso_8601; SET timezone = UTC; SET jit = off; SET statement_timeout = '60s'"
 # A query fails rightly if heap fails under any of these.
 OTHER_HEAP_PLANS = ["enable_sort = off", "enable_hashagg = off"]
@@ -75,7 +80,7 @@ class Session:
                 time.sleep(0.1)
 
     def spell(self, sql: str) -> str:
-        return sql.translate(TO_LATIN1) if self.database == "random_latin1" else sql
+        return sql.translate(SPELLINGS.get(self.database or "", {}))
 
     def run(self, sql: str) -> Answer:
         """The rows of the last statement, or its command tag."""

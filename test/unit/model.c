@@ -171,6 +171,24 @@ lane_value(const CsVector *vector, int lane)
 }
 
 static void
+check_lengths(const CsVector *vector, const Datum *entries, int count)
+{
+	int64 lengths[CS_VECTOR_NROWS];
+
+	for (int in_utf8 = 0; in_utf8 < 2; in_utf8++)
+	{
+		if (!vector->dict->measure(vector->dict, vector->codes, count, in_utf8, lengths))
+			continue;
+		for (int i = 0; i < count; i++)
+		{
+			for (Size j = 0; j < VARSIZE(entries[i]) - VARHDRSZ; j++)
+				lengths[i] -= !in_utf8 || (VARDATA(entries[i])[j] & 0xC0) != 0x80;
+			expect(lengths[i] == 0);
+		}
+	}
+}
+
+static void
 expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const uint16 *rows,
 			  int count)
 {
@@ -184,6 +202,8 @@ expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const 
 		for (int i = 0; i < count; i++)
 			expect(vector->codes[i] < vector->dict->nentries);
 		vector->dict->fetch(vector->dict, vector->codes, count, entries);
+		if (sample->type.length == -1)
+			check_lengths(vector, entries, count);
 	}
 	for (int i = 0; i < count; i++)
 	{
