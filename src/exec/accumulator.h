@@ -72,8 +72,17 @@ struct CsAccumulator
 		int64		 *states_ = (update)->states; \
 		const uint32 *offsets_ = (update)->offsets; \
 		const uint16 *list_ = (update)->rows.list; \
-		_Pragma("GCC unroll 4") for (Size i_ = 0, count_ = (update)->rows.count; i_ < count_; \
-									 i_++) \
+		Size		  count_ = (update)->rows.count; \
+		if (count_ == (update)->rows.nlanes) \
+		{ \
+			_Pragma("GCC unroll 4") for (Size row = 0; row < count_; row++) \
+			{ \
+				type *state = (type *) (states_ + offsets_[row]); \
+				body; \
+			} \
+			break; \
+		} \
+		_Pragma("GCC unroll 4") for (Size i_ = 0; i_ < count_; i_++) \
 		{ \
 			Size  row = list_[i_]; \
 			type *state = (type *) (states_ + offsets_[row]); \

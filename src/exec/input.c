@@ -15,9 +15,13 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 
 /* A batch of copied rows ends early when they take this much. */
 #define MAX_COPIED_NBYTES (1024 * 1024)
+
+/* A worker opens each member of an Append, at this share of parallel_setup_cost. */
+#define MEMBER_SETUP_SHARE 0.1
 
 struct CsInput
 {
@@ -279,7 +283,9 @@ cs_input_estimate(CsInput *input)
 	{
 		cost = 0;
 		foreach(cell, input->members)
-			cost += ((CsNode *) lfirst(cell))->methods->estimate(lfirst(cell));
+			cost += Max(((CsNode *) lfirst(cell))->methods->estimate(lfirst(cell)) -
+							MEMBER_SETUP_SHARE * parallel_setup_cost,
+						0);
 	}
 	return cost;
 }

@@ -11,8 +11,11 @@
 #include "exec/node.h"
 #include "optimizer/optimizer.h"
 
-/* Workers pay when each participant's work is this many times parallel_setup_cost. */
-#define MIN_SETUPS_OF_WORK 4
+/* Each worker takes over about this much of a participant's work. */
+#define WORKER_GAIN 0.7
+
+/* Starting workers and waiting for them to exit costs this many times parallel_setup_cost. */
+#define MIN_SETUPS_OF_WORK 5
 
 typedef struct CsNodeShared
 {
@@ -44,7 +47,8 @@ cs_node_initialize_dsm(CustomScanState *state, ParallelContext *pcxt, void *coor
 	CsNodeShared *common = coordinate;
 
 	if (node->flags & CS_PLAN_OWNS_WORKERS &&
-		node->methods->estimate(node) < MIN_SETUPS_OF_WORK * parallel_setup_cost)
+		node->methods->estimate(node) * WORKER_GAIN * pcxt->nworkers <
+			MIN_SETUPS_OF_WORK * parallel_setup_cost)
 		ReinitializeParallelWorkers(pcxt, 0);
 	if (pcxt->seg == NULL || pcxt->nworkers_to_launch == 0)
 		return;

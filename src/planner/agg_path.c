@@ -180,21 +180,28 @@ keys_of_set(const Grouping *grouping, List *refs, bool all)
 static double
 estimate_groups(PlannerInfo *root, List *keys, double nrows)
 {
-	double	  product = 1;
+	List	 *known = NIL;
+	List	 *derived = NIL;
+	double	  nderived;
 	ListCell *cell;
 
 	foreach(cell, keys)
 	{
-		double nvalues = estimate_num_groups(root, list_make1(lfirst(cell)), nrows, NULL, NULL);
 		VariableStatData variable;
 
 		examine_variable(root, lfirst(cell), 0, &variable);
-		if (!IsA(variable.var, Var) && !HeapTupleIsValid(variable.statsTuple))
-			nvalues = Min(nvalues, Max(sqrt(nvalues), DEFAULT_NUM_DISTINCT));
+		if (IsA(variable.var, Var) || HeapTupleIsValid(variable.statsTuple))
+			known = lappend(known, lfirst(cell));
+		else
+			derived = lappend(derived, lfirst(cell));
 		ReleaseVariableStats(variable);
-		product *= nvalues;
 	}
-	return clamp_row_est(Min(product, estimate_num_groups(root, keys, nrows, NULL, NULL)));
+	if (derived == NIL)
+		return estimate_num_groups(root, keys, nrows, NULL, NULL);
+	nderived = estimate_num_groups(root, derived, nrows, NULL, NULL);
+	nderived = Min(nderived, Max(sqrt(nderived), DEFAULT_NUM_DISTINCT));
+	return clamp_row_est(Min(nderived * estimate_num_groups(root, known, nrows, NULL, NULL),
+							 estimate_num_groups(root, keys, nrows, NULL, NULL)));
 }
 
 /* Are one group's values at most twice the budget? */
@@ -320,6 +327,21 @@ cheapest_input(PlannerInfo *root, List *paths, bool partial)
 	return best;
 }
 
+/*
+ * Sorting the input gains little over sorting the groups if they are as many as expected,
+ * and loses a hundredfold if they are few.
+ */
+static List *
+without_slow_sorts(List *paths, const Path *ours)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+		if (((Path *) lfirst(cell))->startup_cost > 2 * ours->startup_cost)
+			paths = foreach_delete_current(paths, cell);
+	return paths;
+}
+
 static void
 add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *target,
 		  List *clauses, List *sets, Grouping *grouping, const CsBoundPlan *bound)
@@ -331,7 +353,12 @@ add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *
 		!describe(root, grouping, clauses, sets, target, serial ? serial : partial))
 		return;
 	if (serial != NULL)
-		add_path(output, create_path(root, output, target, grouping, bound, serial, 0));
+	{
+		Path *path = create_path(root, output, target, grouping, bound, serial, 0);
+
+		output->pathlist = without_slow_sorts(output->pathlist, path);
+		add_path(output, path);
+	}
 	if (partial != NULL)
 	{
 		Path *path =
