@@ -14,6 +14,9 @@
 #define MAX_SMALL_NBYTES (256 * 1024)
 #define MAX_BLOCK_NBYTES (CS_HUGE_PAGE_NBYTES - 2 * CS_ARENA_SLACK_NBYTES)
 
+/* From here on a huge page wastes at most a fifth of an arena. */
+#define FRUGAL_NBYTES (4 * CS_HUGE_PAGE_NBYTES)
+
 typedef struct CsArenaBlock
 {
 	struct CsArenaBlock *next;
@@ -78,9 +81,10 @@ cs_arena_grow(CsArena *arena, Size nbytes)
 
 	if (block == NULL)
 	{
-		Size usual_nbytes = arena->nbytes < 2 * MAX_SMALL_NBYTES ?
-								Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_SMALL_NBYTES) :
-								MAX_BLOCK_NBYTES;
+		Size usual_nbytes =
+			arena->nbytes < (arena->is_frugal ? FRUGAL_NBYTES : 2 * MAX_SMALL_NBYTES) ?
+				Min(arena->nbytes + FIRST_BLOCK_NBYTES, MAX_SMALL_NBYTES) :
+				MAX_BLOCK_NBYTES;
 
 		nbytes = MAXALIGN(Max(nbytes, usual_nbytes));
 		block = cs_block_resize(arena->context, NULL,

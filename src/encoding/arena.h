@@ -17,8 +17,9 @@ typedef struct CsArena
 	char				*end;
 	struct CsArenaBlock *used;
 	struct CsArenaBlock *spare;
-	Size				 nbytes;  /* size of the blocks in use */
-	MemoryContext		 context; /* owns the blocks */
+	Size				 nbytes;	/* size of the blocks in use */
+	MemoryContext		 context;	/* owns the blocks */
+	bool				 is_frugal; /* one of many: takes huge pages only when it is large */
 } CsArena;
 
 /* Allocates nothing until the arena is used. */

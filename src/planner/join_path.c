@@ -295,7 +295,7 @@ static Joining *
 make_piecewise(PlannerInfo *root, const Joining *joining, Path *probe, Path *build)
 {
 	if (joining->outputs & (CS_JOIN_PROBE_MATCHED | CS_JOIN_PROBE_UNMATCHED) ||
-		joining->build->rows < PIECE_NROWS / 4)
+		joining->build->rows < PIECE_NROWS / 4.0)
 		return NULL;
 	for (int k = 0; k < list_length(joining->probe_keys); k++)
 	{

@@ -24,8 +24,8 @@ typedef struct CsBlobWriter
 	uint64		  nbytes;
 } CsBlobWriter;
 
-/* This is a CsWriterSink. */
-extern void cs_blob_append(void *writer, const void *bytes, Size nbytes);
+/* This is a CsWriterSink, whose argument is a CsBlobWriter. */
+extern void cs_blob_append(void *argument, const void *bytes, Size nbytes);
 
 /*
  * Store what was appended, which is not nothing, and free it.  The caller

@@ -18,8 +18,8 @@ typedef struct CsRunArray
 	uint32 capacity;
 } CsRunArray;
 
-/* Add a run, or lengthen the last one.  This is a CsRunVisitor. */
-extern void cs_run_array_add(void *array, CsRun run);
+/* Add a run to a CsRunArray, or lengthen its last one.  This is a CsRunVisitor. */
+extern void cs_run_array_add(void *argument, CsRun run);
 
 /* Between 1 and npages of the lowest free pages.  Needs the structure lock. */
 extern CsRun cs_space_allocate(CsTable *table, uint32 npages);

@@ -106,7 +106,7 @@ extern int cs_view_seek(CsView *view, const CsKeyFilter *filters, int nfilters, 
 extern uint32 cs_view_nlog_pieces(const CsView *view);
 
 /* The values last until the next call.  A piece may have no visible row. */
-extern void cs_view_read_log(CsView *view, uint32 pieceno, CsLogRows *rows);
+extern void cs_view_read_log(CsView *view, uint32 pieceno, CsLogRows *result);
 
 /* The same rows as they are stored, with wide ones not expanded.  Returns their number. */
 extern int cs_view_log_rows(CsView *view, uint32 pieceno, const CsLogRow *const **rows,

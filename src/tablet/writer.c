@@ -65,6 +65,7 @@ cs_writer_create(const CsType *types, int nchunks)
 		writer->columns[i].nspare_bits =
 			cs_kind_is_by_value(types[i].kind) ? 64 - 8 * types[i].length : -1;
 		cs_arena_init(&writer->columns[i].arena, context);
+		writer->columns[i].arena.is_frugal = true;
 	}
 	return writer;
 }

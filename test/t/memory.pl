@@ -33,7 +33,7 @@ fits('rewriting them', 500, "DELETE FROM wide WHERE id % 4 = 0; CALL columnstore
 
 sql($node, 'CREATE TABLE parts (id int, body text) PARTITION BY HASH (id);' . join '',
 	map { "CREATE TABLE part$_ PARTITION OF parts FOR VALUES WITH (MODULUS 200, REMAINDER $_) USING columnstore;" } 0 .. 199);
-fits('loading 1.2 GB into 200 partitions', 700,
+fits('loading 1.2 GB into 200 partitions', 500,
 	q{SET columnstore.tablet_rows = 500; INSERT INTO parts SELECT g, g || repeat('0123456789', 1000) FROM generate_series(1, 120000) g;
 	  SELECT count(*) FROM parts}, 120000);
 
