@@ -53,6 +53,27 @@ SELECT count(*) FROM (SELECT FROM p GROUP BY id HAVING count(*) = 1) s;
 TRUNCATE p;
 SELECT count(*) FROM p;
 
+-- Partitions with a sort key return their rows in order, and are pruned.
+CREATE TABLE sorted (key int, id int) PARTITION BY LIST (key);
+CREATE TABLE sorted0 PARTITION OF sorted FOR VALUES IN (0);
+CREATE TABLE sorted1 PARTITION OF sorted FOR VALUES IN (1);
+SELECT columnstore.configure('sorted', order_by => 'id');
+INSERT INTO sorted SELECT g % 2, g * 37 % 10007 FROM generate_series(1, 10000) g;
+CALL columnstore.compact('sorted', major => true);
+INSERT INTO sorted VALUES (0, 5000), (1, 5000);
+ANALYZE sorted;
+CREATE FUNCTION in_order(condition text, OUT merges boolean, OUT count bigint, OUT ascending boolean) LANGUAGE plpgsql AS $$
+DECLARE
+	query text = format('SELECT id FROM sorted WHERE %s ORDER BY id', condition);
+	plan text;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
+	merges = plan ~ 'Merge Append';
+	EXECUTE format('SELECT count(*), bool_and(id >= previous) FROM (SELECT id, lag(id) OVER () AS previous FROM (%s) q) s', query)
+	INTO count, ascending;
+END $$;
+SELECT condition, o.* FROM unnest(ARRAY['key = 1', 'key = (SELECT 1)', 'id <> 7']) condition, in_order(condition) o;
+
 -- A parent's scan includes its children.
 CREATE TABLE parent (id int, n int);
 CREATE TABLE child (extra text) INHERITS (parent);

@@ -186,6 +186,22 @@ create_half(const CustomPath *whole, int flags, List *half, double share)
 }
 
 /*
+ * PostgreSQL would take the halves of a partition for partitions, and prune them.  So
+ * their merge is shown no conditions, and a projection hides it from the parent's append.
+ */
+static Path *
+merge_halves(PlannerInfo *root, RelOptInfo *rel, List *halves, List *pathkeys)
+{
+	Path *merge = (Path *) create_merge_append_path(root, rel, halves, pathkeys, NULL);
+
+	if (rel->reloptkind != RELOPT_OTHER_MEMBER_REL)
+		return merge;
+	merge->parent = memcpy(palloc(sizeof(RelOptInfo)), rel, sizeof(RelOptInfo));
+	merge->parent->baserestrictinfo = NIL;
+	return (Path *) create_projection_path(root, rel, merge, rel->reltarget);
+}
+
+/*
  * The largest run is in order already.  The other rows are sorted and merged in.
  * A top-N needs none of this to stop early.
  */
@@ -220,8 +236,7 @@ add_ordered_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, const CsOp
 		others = create_sort_path(root, rel,
 								  create_half(whole, CS_PLAN_OTHER_ROWS, half, Max(1 - share, 0)),
 								  pathkeys, -1);
-		add_path(rel, (Path *) create_merge_append_path(root, rel, list_make2(main_run, others),
-														pathkeys, NULL));
+		add_path(rel, merge_halves(root, rel, list_make2(main_run, others), pathkeys));
 	}
 }
 
