@@ -19,12 +19,19 @@ SELECT * FROM verdicts('%s', 'i / j, i % j', 'i / 7, i % 7, id / 7, id % 7, big 
 SELECT * FROM verdicts('%s', 'greatest(i, j, 3), least(j, NULL, i), greatest(price, id), least(i::float8, ''NaN'', j)',
 	'i & 12, i | j, big >> 40, big & i', 'i >> j', 'price::numeric(5, 1), (price / 7)::numeric(9, 4)', 'price::numeric(3, 1)');
 
+-- Beyond 64 bits.
+SELECT * FROM verdicts('round(%1$s, 2), ceil(%1$s), trunc(%1$s, 1), (%1$s)::float8', 'price / j * 100', '1 - price / 8', 'price / 3 + i / 7.0',
+	'big * 0.00001 * 0.001 * price');
+SELECT * FROM verdicts('%s', 'i IS DISTINCT FROM j, j + 1 IS NOT DISTINCT FROM nullif(j, 2) + 1', 'j IN (1, 2, NULL), i % 9 NOT IN (1, 5)',
+	'big::text, j::text, (id * 1000)::varchar');
+
 -- Floats keep 15 digits, or 6.
 SELECT * FROM verdicts('round((%1$s)::numeric, 2), trunc((%1$s)::numeric, 7), floor((%1$s)::numeric)',
 	'price::float8', 'price::float8::float4', 'i / 7::float8', 'i / 1024::float8', '(i / 64::float8)::float4', 'big::float8');
 
 SELECT q, sum(differences(format(query, q, key, 't'), format(query, q, key, 'h')))
-FROM unnest(ARRAY[:quotients, 'big / 0.000003', 'i * 0 / 3.0', 'price / 100', 'price::float8::numeric',
+FROM unnest(ARRAY[:quotients, 'big / 0.000003', 'i * 0 / 3.0', 'price / 100', 'mixed / j * 1.5 - price', 'big * price',
+				  'price::float8::numeric',
 				  '((id + 1000) / 7::float8 * 10 ^ (id % 20 - 10)::float8)::numeric', '(i::real / 7::real)::numeric',
 				  '(1 - 0.5 ^ (id % 60)::float8)::numeric']) q, unnest('{id, j}'::text[]) key,
 	format('SELECT %%2$s, sum(%%1$s), avg(%%1$s), var_pop(%%1$s) FROM %%3$s GROUP BY 1') query

@@ -21,6 +21,7 @@ WHERE table_name = 't'::regclass AND type = 'text' ORDER BY 1;
 SELECT * FROM verdicts('s LIKE %1$L, u NOT LIKE %1$L, padded LIKE %1$L', :patterns);
 SELECT * FROM verdicts('s ILIKE %1$L, u NOT ILIKE %1$L, padded ILIKE %1$L', :patterns);
 SELECT * FROM verdicts('s ILIKE %1$L COLLATE "en-x-icu", u ILIKE %1$L COLLATE "tr-x-icu", u ILIKE %1$L COLLATE "lt-x-icu"', :patterns);
+SELECT * FROM verdicts('%s', $$s ILIKE ANY ('{%link%, a%}')$$, $$u || 'a' !~ ALL ('{^a, NULL, k$}')$$);
 SELECT * FROM verdicts('u LIKE %s', 's', $$'%\'$$);
 
 \set needles '''/'', ''//'', ''ab'', ''é'', ''long long long long l'', '' '''

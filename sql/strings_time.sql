@@ -37,6 +37,7 @@ SELECT * FROM verdicts('near AT TIME ZONE %1$L, far AT TIME ZONE %1$L, far_tz AT
 SELECT * FROM verdicts('%s', 'near - far, near_tz - far_tz', 'near - far > ''10 years'', near - far <= far - near',
 	'extract(epoch FROM far - near), date_part(''epoch'', far - near)',
 	'to_timestamp(date_part(''epoch'', far) / 7)', 'date_bin(''7 hours'', far_tz, ''2001-01-01'')', 'extract(month FROM day)',
+	'far + id * interval ''7 minutes'', far_tz - id % 99 * interval ''1 hour''', 'to_char(far_tz, ''HH12:MI am'')',
 	'far + interval ''1 month''', 'to_timestamp(id * 1e15::float8)');
 
 -- Rules repeat every 400 years beyond PostgreSQL's tables.

@@ -6,6 +6,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "compat.h"
 #include "exec/call.h"
 #include "exec/lanes.h"
@@ -327,6 +328,8 @@ split(CsCall *call, Expr *expr, Oid *function)
 		CoerceViaIO *copy = FLAT_COPY(CoerceViaIO, expr);
 
 		copy->arg = (Expr *) extract_argument((Node *) copy->arg, &args);
+		if (copy->resulttype == TEXTOID || copy->resulttype == VARCHAROID)
+			getTypeOutputInfo(exprType((Node *) copy->arg), function, &(bool){false});
 		call->fallback = (Expr *) copy;
 	}
 	else
@@ -342,14 +345,29 @@ cs_call_is_allowed(Oid function)
 }
 
 static const CsKernel *
+find_in(const CsKernel *kernel, Oid function)
+{
+	for (; OidIsValid(kernel->function); kernel++)
+		if (kernel->function == function)
+			return kernel;
+	return NULL;
+}
+
+bool
+cs_call_matches_patterns(Oid function)
+{
+	return find_in(cs_like_kernels, function) != NULL ||
+		   find_in(cs_regex_kernels, function) != NULL;
+}
+
+static const CsKernel *
 find_kernel(CsCall *call, Expr *expr, Oid function)
 {
 	if (!OidIsValid(function) || function >= FirstGenbkiObjectId || !cs_call_is_allowed(function))
 		return NULL;
 	for (int f = 0; f < lengthof(families); f++)
-		for (const CsKernel *kernel = families[f]; OidIsValid(kernel->function); kernel++)
-			if (kernel->function == function)
-				return kernel;
+		if (find_in(families[f], function) != NULL)
+			return find_in(families[f], function);
 	return IsA(expr, OpExpr) ? cs_compare_kernel(call, ((OpExpr *) expr)->opno) : NULL;
 }
 

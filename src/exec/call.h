@@ -83,6 +83,9 @@ extern CsExpr *cs_call_compile(CsCompiler *compiler, Expr *expr);
 /* Someone who may not run a function is left to the evaluator, which says so. */
 extern bool cs_call_is_allowed(Oid function);
 
+/* Is it LIKE, a regular expression's operator or a relative of theirs? */
+extern bool cs_call_matches_patterns(Oid function);
+
 /* Zeroed state of that size, made once.  *stale tells whether it must be filled in. */
 extern void *cs_call_state(CsCall *call, Size nbytes, bool *stale);
 
@@ -100,6 +103,12 @@ extern bool cs_rounding_of(CsCall *call, CsRounding *rounding, int *scale);
 /* Set a result's lanes and bounds to the quotients of bounded lanes.  False if one would fail. */
 extern bool cs_lanes_divide(CsArguments *args, const CsVector *dividends, const CsVector *divisors,
 							CsRounding rounding, CsVector *result);
+
+/* In kernel_quotient.c.  Add the second argument times a sign to the first, or for zero multiply. */
+extern bool cs_wide_arithmetic(CsArguments *args, int sign, CsVector *result);
+
+/* Decimals that round to some scale as wide ones do.  False if they do not fit. */
+extern bool cs_wide_narrow(CsArguments *args, const CsVector *wide, int scale, CsVector *decimals);
 
 /* In kernel_like.c.  The same call, or one that means the same and is faster. */
 extern Expr *cs_like_simplify(Expr *expr);

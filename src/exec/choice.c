@@ -1,20 +1,25 @@
 /*
  * choice.c
  *		CASE, COALESCE, NULLIF, GREATEST and LEAST: each row takes its value
- *		from one branch.
+ *		from one branch.  IS DISTINCT FROM and short lists are rewritten so too.
  *
  * A branch is evaluated only for the rows that take it.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "exec/expr.h"
+#include "access/transam.h"
+#include "exec/call.h"
 #include "exec/interner.h"
 #include "exec/lanes.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "storage/type.h"
+#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
+
+#define MAX_LIST_LENGTH 12
 
 /* A value that is computed once, and then compared by conditions. */
 typedef struct Operand
@@ -324,6 +329,73 @@ compile_extreme(CsCompiler *compiler, MinMaxExpr *expr)
 	return &node->expr;
 }
 
+/* A Var or a Const needs no operand. */
+static Expr *
+shared(Choice *node, Expr *source)
+{
+	return IsA(source, Const) || IsA(source, Var) ? source : (Expr *) add_operand(node, source);
+}
+
+/* Built-in equality is null only if an argument is. */
+static CsExpr *
+compile_distinct(CsCompiler *compiler, DistinctExpr *expr)
+{
+	Choice *node = create(compiler, BOOLOID, 2);
+	Expr   *sides[2] = {shared(node, linitial(expr->args)), shared(node, lsecond(expr->args))};
+	List   *tests = NIL;
+
+	for (int i = 0; i < lengthof(sides); i++)
+	{
+		NullTest *test = makeNode(NullTest);
+
+		test->arg = sides[i];
+		test->nulltesttype = IS_NOT_NULL;
+		tests = lappend(tests, test);
+	}
+	add_branch(node, NULL,
+			   make_notclause(make_comparison(expr->opno, sides[0], sides[1], expr->inputcollid)));
+	add_branch(node, NULL, make_orclause(tests));
+	return &node->expr;
+}
+
+/* A few integers, or patterns, are tested faster by their operator's kernel one by one. */
+static CsExpr *
+compile_list(CsCompiler *compiler, ScalarArrayOpExpr *expr)
+{
+	Const	  *constant = lsecond(expr->args);
+	ArrayType *array;
+	CsType	   type;
+	Datum	  *values;
+	bool	  *nulls;
+	int		   count;
+	Choice	  *node;
+	Expr	  *operand;
+	List	  *tests = NIL;
+
+	if (!IsA(constant, Const) || constant->constisnull)
+		return NULL;
+	array = DatumGetArrayTypeP(constant->constvalue);
+	type = cs_type_of(ARR_ELEMTYPE(array));
+	count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+	if (count == 0 || count > MAX_LIST_LENGTH ||
+		(type.kind != CS_KIND_INT && !cs_call_matches_patterns(expr->opfuncid)))
+		return NULL;
+	deconstruct_array(array, ARR_ELEMTYPE(array), type.length, cs_type_is_by_value(type),
+					  type.align, &values, &nulls, &count);
+	node = create(compiler, BOOLOID, 1);
+	operand = shared(node, linitial(expr->args));
+	for (int i = 0; i < count; i++)
+	{
+		Const *element = makeConst(ARR_ELEMTYPE(array), -1, constant->constcollid, type.length,
+								   values[i], nulls[i], cs_type_is_by_value(type));
+
+		tests = lappend(tests,
+						make_comparison(expr->opno, operand, (Expr *) element, expr->inputcollid));
+	}
+	add_branch(node, NULL, expr->useOr ? make_orclause(tests) : make_andclause(tests));
+	return node->operands == NIL ? node->branches[0].result : &node->expr;
+}
+
 static CsExpr *
 compile_nullif(CsCompiler *compiler, NullIfExpr *expr)
 {
@@ -343,6 +415,13 @@ cs_choice_compile(CsCompiler *compiler, Expr *expr)
 		return compile_case(compiler, (CaseExpr *) expr);
 	if (IsA(expr, CoalesceExpr))
 		return compile_coalesce(compiler, (CoalesceExpr *) expr);
+	if (IsA(expr, DistinctExpr) && ((OpExpr *) expr)->opfuncid < FirstGenbkiObjectId &&
+		func_strict(((OpExpr *) expr)->opfuncid) &&
+		cs_type_is_by_value(cs_type_of(exprType(linitial(((OpExpr *) expr)->args)))))
+		return compile_distinct(compiler, (DistinctExpr *) expr);
+	if (IsA(expr, ScalarArrayOpExpr) &&
+		((ScalarArrayOpExpr *) expr)->opfuncid < FirstGenbkiObjectId)
+		return compile_list(compiler, (ScalarArrayOpExpr *) expr);
 	if (IsA(expr, MinMaxExpr))
 		return compile_extreme(compiler, (MinMaxExpr *) expr);
 	if (IsA(expr, NullIfExpr) && func_strict(((NullIfExpr *) expr)->opfuncid))

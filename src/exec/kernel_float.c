@@ -17,6 +17,8 @@
 #include "exec/lanes.h"
 #include "utils/fmgroids.h"
 
+#define MAX_POWER_OF_FIVE 27
+
 typedef enum Operation
 {
 	ADD,
@@ -134,6 +136,32 @@ CS_KERNEL(void, to_doubles, (int64 *restrict out, const int64 *lanes, int nrows,
 													cs_small_to_double(lanes[i]) / divisor);
 }
 
+/*
+ * Ten is five times two.  Dividing 128 bits by a power of five that has 63 leaves
+ * more than a double holds, and a last bit for the remainder makes it round right.
+ */
+static bool
+wide_to_doubles(CsArguments *args, const CsVector *wide, int64 *out)
+{
+	uint64 fives;
+
+	if (wide->scale > MAX_POWER_OF_FIVE)
+		return false;
+	fives = cs_wide_power(wide->scale) >> wide->scale;
+	cs_mask_foreach(row, &args->rows)
+	{
+		uint128 magnitude = wide->wide[row] < 0 ? -wide->wide[row] : wide->wide[row];
+		int		shift = magnitude >> 64 ? __builtin_clzll(magnitude >> 64) :
+										  64 + __builtin_clzll(magnitude | 1);
+		uint128 quotient = (magnitude << shift) / fives;
+		double	value = quotient | (quotient * fives != magnitude << shift);
+
+		out[row] =
+			cs_lane_from_double(ldexp(wide->wide[row] < 0 ? -value : value, -shift - wide->scale));
+	}
+	return true;
+}
+
 /* Dividing two exact doubles rounds as parsing the numeric's digits does. */
 static bool
 cast_to_float8(CsCall *call, CsArguments *args, CsVector *result)
@@ -142,6 +170,9 @@ cast_to_float8(CsCall *call, CsArguments *args, CsVector *result)
 	int64	*out = cs_scratch_lanes(args->scratch, args->nrows);
 	CsVector input;
 
+	result->values = (Datum *) out;
+	if (args->vectors[0]->form == CS_FORM_WIDE)
+		return wide_to_doubles(args, args->vectors[0], out);
 	if (!numeric)
 		input = cs_vector_bounded(args->vectors[0], &args->rows, false);
 	else if (!cs_vector_decimals(args->scratch, args->vectors[0], &args->rows, args->nrows, &input))
@@ -154,7 +185,6 @@ cast_to_float8(CsCall *call, CsArguments *args, CsVector *result)
 	else
 		for (int i = 0; i < args->nrows; i++)
 			out[i] = cs_lane_from_double(CS_LANES(&input)[i]);
-	result->values = (Datum *) out;
 	return true;
 }
 

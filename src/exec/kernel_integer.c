@@ -107,7 +107,7 @@ date_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
 }
 
 static bool
-decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+narrow_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
 {
 	bool	 multiply = call->kernel->option == MULTIPLY;
 	CsVector sides[2];
@@ -132,6 +132,16 @@ decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
 		dscales[i] = multiply ? a + b : Max(a, b);
 	}
 	return true;
+}
+
+static bool
+decimal_arithmetic(CsCall *call, CsArguments *args, CsVector *result)
+{
+	Operation operation = call->kernel->option;
+
+	return (args->vectors[0]->form != CS_FORM_WIDE && args->vectors[1]->form != CS_FORM_WIDE &&
+			narrow_arithmetic(call, args, result)) ||
+		   cs_wide_arithmetic(args, (operation == ADD) - (operation == SUBTRACT), result);
 }
 
 static pg_attribute_always_inline int64
@@ -324,7 +334,10 @@ decimal_rounding(CsCall *call, CsArguments *args, CsVector *result)
 	CsRounding rounding;
 	int		   scale;
 
-	if (!cs_rounding_of(call, &rounding, &scale) || !only_argument(call, args, result))
+	if (!cs_rounding_of(call, &rounding, &scale) ||
+		!(args->vectors[0]->form == CS_FORM_WIDE ?
+			  cs_wide_narrow(args, args->vectors[0], scale, result) :
+			  only_argument(call, args, result)))
 		return false;
 	if (scale < result->scale)
 	{

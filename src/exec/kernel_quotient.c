@@ -1,6 +1,6 @@
 /*
  * kernel_quotient.c
- *		Division of decimals, and casts from floats to them.
+ *		Wide decimals: quotients, casts from floats, and arithmetic on those.
  *
  * PostgreSQL gives each quotient its own scale, enough for sixteen digits, so
  * quotients are wide decimals.  But one that is rounded at once, as when values
@@ -322,6 +322,76 @@ cast_from_float(CsCall *call, CsArguments *args, CsVector *result)
 	if (call->rounder != NULL && cs_rounding_of(call->rounder, &rounding, &scale))
 		return round_to_scale(args, lanes, dscales, rounding, scale, result);
 	unify_scales(call, args, lanes, dscales, result);
+	return true;
+}
+
+static inline int128
+wide_lane(const CsVector *vector, int row)
+{
+	return vector->form == CS_FORM_WIDE ? vector->wide[row] : CS_LANES(vector)[row];
+}
+
+bool
+cs_wide_arithmetic(CsArguments *args, int sign, CsVector *result)
+{
+	int128	*out = cs_scratch_array(args->scratch, args->nrows, sizeof(int128));
+	uint8	*dscales = cs_scratch_array(args->scratch, args->nrows, sizeof(uint8));
+	CsVector sides[2] = {*args->vectors[0], *args->vectors[1]};
+	int128	 factors[2];
+	int		 scale;
+
+	for (int a = 0; a < 2; a++)
+		if (sides[a].form != CS_FORM_WIDE &&
+			!cs_vector_decimals(args->scratch, args->vectors[a], &args->rows, args->nrows,
+								&sides[a]))
+			return false;
+	scale = sign == 0 ? sides[0].scale + sides[1].scale : Max(sides[0].scale, sides[1].scale);
+	if (scale > CS_WIDE_MAX_SCALE)
+		return false;
+	factors[0] = cs_wide_power(scale - sides[0].scale);
+	factors[1] = cs_wide_power(scale - sides[1].scale) * sign;
+	cs_mask_foreach(row, &args->rows)
+	{
+		int128 a = wide_lane(&sides[0], row);
+		int128 b = wide_lane(&sides[1], row);
+		int	   a_dscale = dscale_of(&sides[0], row);
+		int	   b_dscale = dscale_of(&sides[1], row);
+
+		if (unlikely(sign == 0 ? __builtin_mul_overflow(a, b, &a) :
+								 __builtin_mul_overflow(a, factors[0], &a) ||
+									 __builtin_mul_overflow(b, factors[1], &b) ||
+									 __builtin_add_overflow(a, b, &a)) ||
+			unlikely(a >= CS_WIDE_LIMIT || a <= -CS_WIDE_LIMIT))
+			return false;
+		out[row] = a;
+		dscales[row] = sign == 0 ? a_dscale + b_dscale : Max(a_dscale, b_dscale);
+	}
+	*result = (CsVector){.form = CS_FORM_WIDE, .wide = out, .scale = scale, .dscales = dscales};
+	return true;
+}
+
+/* The last place tells only whether any were dropped, which is all that rounding needs of them. */
+bool
+cs_wide_narrow(CsArguments *args, const CsVector *wide, int scale, CsVector *decimals)
+{
+	int64 *out = cs_scratch_lanes(args->scratch, args->nrows);
+	int	   kept = Min(scale + 1, wide->scale);
+	int128 unit = cs_wide_power(wide->scale - kept);
+
+	if (kept >= CS_DECIMAL_MAX_SCALE)
+		return false;
+	cs_mask_foreach(row, &args->rows)
+	{
+		int128 quotient = wide->wide[row] / unit;
+		int128 rest = wide->wide[row] - quotient * unit;
+
+		if (unlikely(quotient <= PG_INT64_MIN / 10 || quotient >= PG_INT64_MAX / 10))
+			return false;
+		out[row] = quotient * 10 + (rest > 0) - (rest < 0);
+	}
+	*decimals = cs_vector_bounded(
+		&(CsVector){.form = CS_FORM_DECIMAL, .values = (Datum *) out, .scale = kept + 1},
+		&args->rows, true);
 	return true;
 }
 

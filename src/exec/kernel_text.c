@@ -9,11 +9,14 @@
 #include "exec/search.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/pg_locale.h"
 
 /* A longer result is left to PostgreSQL, which knows what to say if it is too long. */
 #define MAX_RESULT_NBYTES (1024 * 1024)
+
+#define MAX_FEW_NVALUES 16384
 
 /* CsKernel.option of the functions that cut. */
 typedef enum Cut
@@ -404,7 +407,36 @@ change_case(CsCall *call, CsArguments *args, CsVector *result)
 	return true;
 }
 
-const CsKernel cs_text_kernels[] = {{F_LENGTH_TEXT, measure, NULL, true},
+/* A cast to text goes by the name of its type's output function. */
+static bool
+print_integers(CsCall *call, CsArguments *args, CsVector *result)
+{
+	Datum *out = create_result(args, result);
+
+	if (call->expr.type.length != -1)
+		return false;
+	cs_mask_foreach(row, &args->rows)
+	{
+		text *digits = cs_text_create(args->scratch, MAXINT8LEN + 1);
+
+		SET_VARSIZE(digits, VARHDRSZ + pg_lltoa(CS_LANES(args->vectors[0])[row], VARDATA(digits)));
+		out[row] = PointerGetDatum(digits);
+	}
+	return true;
+}
+
+/* Integers from a small range are printed once each, and so make a dictionary. */
+static bool
+keep_if_few(CsCall *call, CsArguments *args, CsVector *result)
+{
+	*result = cs_vector_bounded(args->vectors[0], &args->rows, false);
+	return (uint64) result->max - result->min < MAX_FEW_NVALUES;
+}
+
+const CsKernel cs_text_kernels[] = {{F_INT2OUT, print_integers, .coarsen = keep_if_few},
+									{F_INT4OUT, print_integers, .coarsen = keep_if_few},
+									{F_INT8OUT, print_integers, .coarsen = keep_if_few},
+									{F_LENGTH_TEXT, measure, NULL, true},
 									{F_TEXTLEN, measure, NULL, true},
 									{F_CHAR_LENGTH_TEXT, measure, NULL, true},
 									{F_CHARACTER_LENGTH_TEXT, measure, NULL, true},

@@ -52,20 +52,29 @@ decode_unit(text *name)
 	return type == UNITS || (type == RESERV && unit == DTK_EPOCH) ? unit : -1;
 }
 
-/* Every to_char() pattern that shows the time of day or the zone has one of these. */
+/* Has a format one of these pairs of characters? */
 static bool
-shows_only_dates(text *format)
+has_mark(text *format, const char *marks)
 {
-	static const char *const marks[] = {"HH", "MI", "SS", "MS", "US", "FF",
-										"AM", "PM", "A.", "P.", "TZ", "OF"};
-	const char				*string = VARDATA(format);
+	const char *string = VARDATA(format);
 
-	for (int i = 0; i + 1 < VARSIZE(format) - VARHDRSZ; i++)
-		for (int m = 0; m < lengthof(marks); m++)
-			if (pg_ascii_toupper(string[i]) == marks[m][0] &&
-				pg_ascii_toupper(string[i + 1]) == marks[m][1])
-				return false;
-	return true;
+	for (; *marks != '\0'; marks += 2)
+		for (int i = 0; i + 1 < VARSIZE(format) - VARHDRSZ; i++)
+			if (pg_ascii_toupper(string[i]) == marks[0] &&
+				pg_ascii_toupper(string[i + 1]) == marks[1])
+				return true;
+	return false;
+}
+
+/* The finest unit that to_char() may show, or -1 for seconds and zones. */
+static int
+finest_unit(text *format)
+{
+	if (has_mark(format, "SSMSUSFFTZOF"))
+		return -1;
+	return has_mark(format, "MI")		  ? DTK_MINUTE :
+		   has_mark(format, "HHAMPMA.P.") ? DTK_HOUR :
+											DTK_DAY;
 }
 
 static TimeState *
@@ -83,9 +92,8 @@ state_of(CsCall *call)
 	state->zone.context = call->compiler->context;
 	if (option & UNIT_FIRST && cs_call_constant(call, 0, &name))
 		state->unit = decode_unit(DatumGetTextP(name));
-	if (option & FORMAT_SECOND && cs_call_constant(call, 1, &name) &&
-		shows_only_dates(DatumGetTextP(name)))
-		state->unit = DTK_DOY;
+	if (option & FORMAT_SECOND && cs_call_constant(call, 1, &name))
+		state->unit = finest_unit(DatumGetTextP(name));
 	if (option & (ZONE_FIRST | ZONE_THIRD) &&
 		cs_call_constant(call, option & ZONE_FIRST ? 0 : 2, &name))
 		state->named_zone = cs_zone_named(DatumGetTextP(name));
@@ -316,6 +324,14 @@ number_days(CsCall *call, CsArguments *args, CsVector *result)
 }
 
 static bool
+number_shown_units(CsCall *call, CsArguments *args, CsVector *result)
+{
+	int64 length = length_of(state_of(call)->unit);
+
+	return length != 0 && count_units(call, args, 0, length, result);
+}
+
+static bool
 cast_to_date(CsCall *call, CsArguments *args, CsVector *result)
 {
 	return count_units(call, args, 0, USECS_PER_DAY, result);
@@ -489,6 +505,27 @@ bin_times(CsCall *call, CsArguments *args, CsVector *result)
 	return true;
 }
 
+/* Days have a fixed length only where there is no zone. */
+static bool
+add_each_interval(CsCall *call, CsArguments *args, int64 sign, CsVector *times)
+{
+	CsRows		 rows = cs_rows_of(args->scratch, &args->rows, args->nrows);
+	const Datum *intervals = cs_vector_datums(args->scratch, args->vectors[1], &rows);
+	int64		*out = cs_scratch_lanes(args->scratch, args->nrows);
+
+	cs_mask_foreach(row, &args->rows)
+	{
+		const Interval *interval = DatumGetIntervalP(intervals[row]);
+
+		if (unlikely(!is_fixed(interval) ||
+					 (interval->day != 0 && call->argtypes[0] == TIMESTAMPTZOID)))
+			return false;
+		out[row] = CS_LANES(times)[row] + sign * (interval->day * USECS_PER_DAY + interval->time);
+	}
+	*times = (CsVector){.values = (Datum *) out};
+	return true;
+}
+
 /* Days are added to local time. */
 static bool
 add_interval(CsCall *call, CsArguments *args, CsVector *result)
@@ -496,8 +533,10 @@ add_interval(CsCall *call, CsArguments *args, CsVector *result)
 	const Interval *interval = fixed_interval(call, 1);
 	int64			sign = call->kernel->option & SUBTRACTS ? -1 : 1;
 
-	if (interval == NULL || !ordinary_argument(args, 0, result))
+	if (!ordinary_argument(args, 0, result))
 		return false;
+	if (interval == NULL)
+		return add_each_interval(call, args, sign, result);
 	if (interval->day != 0)
 	{
 		if (!to_local(call, args, result))
@@ -569,8 +608,8 @@ const CsKernel cs_time_kernels[] = {
 	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, number_days},
 	{F_DATE_PART_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, number_days},
 	{F_DATE_PART_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, number_days},
-	{F_TO_CHAR_TIMESTAMP_TEXT, NULL, NULL, FORMAT_SECOND, number_days},
-	{F_TO_CHAR_TIMESTAMPTZ_TEXT, NULL, NULL, FORMAT_SECOND, number_days},
+	{F_TO_CHAR_TIMESTAMP_TEXT, NULL, NULL, FORMAT_SECOND, number_shown_units},
+	{F_TO_CHAR_TIMESTAMPTZ_TEXT, NULL, NULL, FORMAT_SECOND, number_shown_units},
 	{F_EXTRACT_TEXT_DATE},
 	{F_EXTRACT_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},
 	{F_DATE_PART_TEXT_INTERVAL, extract_seconds, NULL, UNIT_FIRST},

@@ -42,7 +42,7 @@ WORDS = {
     "needle": ["'/'", "' '", "'a'", "'pp'", "'é'", "''", "'1'", "'ab'"],
     "part": ["1", "2", "3", "-1", "-2"],
     "side": ["l", "r", "b"],
-    "format": ["'YYYY-MM'", "'Dy DD'", "'IYYY IW'", "'YYYY-MM HH24'", "'DD TZ'"],
+    "format": ["'YYYY-MM'", "'Dy DD'", "'IYYY IW'", "'YYYY-MM HH24'", "'DD TZ'", "'HH12:MI'"],
     "rounding": ["floor", "ceil", "round", "trunc"],
     "places": ["0", "1", "2", "5"],
     "bin": ["3", "25.0", "300", "0.25", "-8", "86400"],
@@ -76,6 +76,7 @@ bool ({bytea} LIKE '%a%')
 T in text english bpchar: bool ({T} {#like} {#pattern})
 T in text english bpchar: bool ({T} {#match} {#regex})
 T in text english: bool (lower({T}) {#like} {#pattern})
+T in text english: bool ({T} {#like} ANY (ARRAY[{#pattern}, {#pattern}]))
 T in text english: bool starts_with({T}, {#needle})
 
 T in int2 int4 int8 float4 float8 numeric: T! ({T} {#arithmetic} {T})
@@ -118,6 +119,7 @@ T in float8 numeric: T sign({T})
 T in int2 int4 int8 float4: float8 {T}::float8
 T in int4 int8: float4 {T}::float4
 float8! {numeric}::float8
+float8! ({numeric} / {#bin})::float8
 float4! {float8}::float4
 float8! ({float8} {#arithmetic} {float4})
 float8! ({float8} * {#factor})
@@ -137,6 +139,8 @@ timestamptz! to_timestamp({float8})
 numeric ({numeric} * (1 - {numeric}))
 numeric ({numeric} {#arithmetic} {int4})
 numeric! ({numeric} % {numeric})
+numeric ({numeric} / {#bin} {#arithmetic} {numeric})
+numeric round({int4} / {#bin}::numeric * 100, {#places})
 numeric round({numeric}, {#index})
 numeric trunc({numeric}, {#index})
 numeric! {numeric}::numeric(12, 1)
