@@ -423,8 +423,6 @@ rewrite_query(Query *query)
 		query->jointree->quals = (Node *) make_ands_explicit(conditions);
 
 	/* Under a LIMIT only a few of them may ever run. */
-	if (query->commandType != CMD_SELECT || query->rowMarks != NIL)
-		return;
 	if (query->limitCount == NULL || query->sortClause != NIL || query->hasAggs)
 		query->jointree->quals = replace_scalar_subqueries(query->jointree->quals, query);
 	if (query->limitCount == NULL && !query->hasAggs && query->groupClause == NIL &&
@@ -440,7 +438,9 @@ visit_queries(Node *node, void *unused)
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, visit_queries, NULL);
 	query_tree_walker(query, visit_queries, NULL, 0);
-	if (query->hasSubLinks && query->commandType != CMD_MERGE && query->jointree != NULL &&
+
+	/* The recheck of a row that has changed meanwhile runs a subquery again, but not a join. */
+	if (query->hasSubLinks && query->commandType == CMD_SELECT && query->rowMarks == NIL &&
 		query->jointree->fromlist != NIL)
 		rewrite_query(query);
 	return false;
