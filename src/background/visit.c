@@ -140,8 +140,12 @@ take_look(CsWatch *watch, Look *look)
 static bool
 compact(CsWatch *watch, Look *look, bool is_busy)
 {
-	CsCompactOptions options = {.shrink = !is_busy, .is_idle = !is_busy, .elevel = DEBUG1};
-	ErrorData		*error;
+	const StdRdOptions *parameters = (StdRdOptions *) look->rel->rd_options;
+	CsCompactOptions	options = {.shrink =
+									   !is_busy && (parameters == NULL || parameters->vacuum_truncate),
+								   .is_idle = !is_busy,
+								   .elevel = DEBUG1};
+	ErrorData		   *error;
 
 	pgstat_report_activity(STATE_RUNNING, psprintf("compacting %s", full_name(look->rel)));
 	error = cs_attempt_compaction(look->rel, &options, true);

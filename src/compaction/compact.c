@@ -17,6 +17,9 @@
 /* Tablets are moved down when more than this share of the file is free. */
 #define MAX_FREE_SHARE(job) ((job)->options->is_idle ? 1.0 / 16 : 0.25)
 
+/* Truncation searches all shared buffers, which a worker does not do for so little. */
+#define SPARE_NPAGES 16
+
 static void
 note_end(void *end, CsRun run)
 {
@@ -73,6 +76,23 @@ move_tail(CsJob *job, bool downward)
 	return has_moved;
 }
 
+/* False if others' use of the table prevents it. */
+static bool
+shrink_file(CsJob *job)
+{
+	CsTable *table = job->table;
+	bool	 is_idle = job->options->is_idle;
+
+	cs_progress_phase(CS_PHASE_SHRINK);
+	if (is_idle && cs_reclaim_sweep(table) + SPARE_NPAGES >= RelationGetNumberOfBlocks(table->rel))
+		return true;
+
+	/* A tablet that the free pages cannot hold has to step aside before it can fill them. */
+	if (move_tail(job, true) && is_idle && move_tail(job, false))
+		move_tail(job, true);
+	return cs_reclaim_truncate(table);
+}
+
 static void
 run_steps(CsJob *job)
 {
@@ -86,18 +106,13 @@ run_steps(CsJob *job)
 	cs_progress_phase(CS_PHASE_MERGE);
 	cs_job_merge(job);
 	cs_marks_prune(table);
-	job->is_unfinished |= !job->options->shrink;
-	if (!job->is_unfinished)
-	{
-		cs_progress_phase(CS_PHASE_SHRINK);
-
-		/* A tablet that the free pages cannot hold has to step aside before it can fill them. */
-		if (move_tail(job, true) && job->options->is_idle && move_tail(job, false))
-			move_tail(job, true);
-		job->is_unfinished = !cs_reclaim_truncate(table);
-	}
+	if (job->options->shrink && !job->is_unfinished)
+		job->is_unfinished = !shrink_file(job);
 	else
+	{
 		cs_reclaim_sweep(table);
+		job->is_unfinished |= !job->options->is_idle;
+	}
 	cs_status_succeed(table, !job->is_unfinished, cs_progress_nwritten_rows());
 
 	/* On an idle server the horizon would never pass the last switch. */

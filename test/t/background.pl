@@ -1,7 +1,7 @@
 # With nothing preloaded or scheduled, workers compact what is written, and leave when nothing is left to do.
 use v5.36;
 use Columnstore::Session;
-use Columnstore::Test qw(start_node sql wait_until create_twins on_twins sample_rows matches_heap crash);
+use Columnstore::Test qw(start_node sql try_sql wait_until create_twins on_twins sample_rows matches_heap crash);
 use Columnstore::Workers qw(worker_conf status wait_until_compact wait_until_no_worker);
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -49,8 +49,11 @@ sql($node, "ALTER SYSTEM SET columnstore.autocompact_interval = '1h'");
 $node->restart;
 my $writer = Columnstore::Session->new($node);
 my $nbatches = 0;
-$writer->run('INSERT INTO busy ' . sample_rows(1, 100)), $nbatches++
-  until $writer->run("SELECT compactions FROM columnstore.status_info('busy')") > 0;
+while ($writer->run("SELECT compactions FROM columnstore.status_info('busy')") == 0)
+{
+	$writer->run('INSERT INTO busy ' . sample_rows(1, 100));
+	$nbatches++;
+}
 $writer->finish;
 cmp_ok(status($node, 'busy', 'compacted_rows'), '>=', 16384, 'a busy table is compacted once its log is long');
 is(sql($node, 'SELECT count(*) FROM busy'), 100 * $nbatches, 'and keeps its rows');
@@ -94,6 +97,22 @@ is($temporary->run("SELECT log_rows FROM columnstore.table_info('mine')"), 1, 's
 $temporary->finish;
 sql($node, "SELECT columnstore.reset('manual')");
 wait_until_compact($node, 'manual');
+
+# Truncation takes a lock that ends the queries of standbys.
+sql($node, 'CREATE TABLE roomy USING columnstore WITH (vacuum_truncate = off) AS ' . sample_rows(1, 30000));
+my $loaded_size = status($node, 'roomy', 'file_bytes');
+sql($node, 'DELETE FROM roomy');
+wait_until_compact($node, 'roomy');
+cmp_ok(status($node, 'roomy', 'file_bytes'), '>=', $loaded_size, 'vacuum_truncate = off keeps the file as long as it is');
+
+my (undef, $notices) = try_sql($node, <<'SQL');
+SET columnstore.autocompact = off; SET client_min_messages = notice;
+SELECT columnstore.configure('roomy', auto_compact => false);
+INSERT INTO roomy (id) VALUES (1), (2);
+CALL columnstore.compact('roomy', verbose => true);
+SQL
+like($notices, qr/NOTICE: .*"roomy": moved 1 log page.*NOTICE: .*wrote 2 rows, and went from \d{3} to \d pages/s,
+	'a verbose call says what it did');
 
 # More tables in one transaction than can be posted.
 sql($node, 'CREATE TABLE parts (id int) PARTITION BY HASH (id);' . join ';',

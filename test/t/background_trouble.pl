@@ -105,4 +105,17 @@ wait_until_no_worker($node);
 
 unlike(slurp_file($node->logfile), qr/PANIC|TRAP:|terminated by signal/, 'the server never crashed');
 
+# The postmaster restarts a killed worker with the rest of the server, and the first reader has it resume.
+set_everywhere(restart_after_crash => 'on', autovacuum_vacuum_cost_delay => 100);
+sql($node, 'DELETE FROM events WHERE id <= 10; INSERT INTO events SELECT * FROM events_heap WHERE id <= 10');
+sql($node, "SELECT columnstore.configure('events', order_by => 'at')");
+wait_until($node, "count(*) = 1 FROM columnstore.progress WHERE phase = 'merging tablets' AND table_name = 'events'::regclass");
+$node->append_conf('postgresql.conf', 'autovacuum_vacuum_cost_delay = 0');
+my $victim = sql($node, 'SELECT pid FROM columnstore.progress');
+$node->reload;
+kill 'KILL', $victim;
+$node->wait_for_log(qr/terminated by signal 9.*ready to accept/s);
+wait_until_compact($node, 'events');
+matches_heap($node, 'events', 'after a crash in a merge');
+
 done_testing();
