@@ -49,13 +49,14 @@ sql($node, "ALTER SYSTEM SET columnstore.autocompact_interval = '1h'");
 $node->restart;
 my $writer = Columnstore::Session->new($node);
 my $nbatches = 0;
-while ($writer->run("SELECT compactions FROM columnstore.status_info('busy')") == 0)
+while ($writer->run("SELECT compacted_rows FROM columnstore.status_info('busy')") < 16384 && $nbatches < 10000)
 {
 	$writer->run('INSERT INTO busy ' . sample_rows(1, 100));
 	$nbatches++;
 }
 $writer->finish;
-cmp_ok(status($node, 'busy', 'compacted_rows'), '>=', 16384, 'a busy table is compacted once its log is long');
+cmp_ok($nbatches, '<', 10000, 'a busy table is compacted once its log is long');
+cmp_ok(status($node, 'busy', 'compactions'), '<', 5, 'and not for every few rows');
 is(sql($node, 'SELECT count(*) FROM busy'), 100 * $nbatches, 'and keeps its rows');
 sql($node, 'ALTER SYSTEM RESET columnstore.autocompact_interval');
 $node->restart;
