@@ -17,6 +17,10 @@ SELECT pg_temp.compare($$SELECT visitor, count(*), max(ts) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT page, count(*), avg(price), min(tag) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT page, visitor, price, load, count(*) FROM t GROUP BY 1, 2, 3, 4 HAVING count(*) > 0$$);
 SELECT pg_temp.compare($$SELECT page, sum(price) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5$$);
+SELECT pg_temp.compare($$SELECT visitor, avg(kind), avg(price) FROM t GROUP BY 1 HAVING avg(kind) > 2.5 AND avg(-id) < avg(price) ORDER BY 3 DESC NULLS LAST, 1 LIMIT 300$$);
+SELECT pg_temp.compare($$SELECT visitor, avg(kind - 3) FROM t GROUP BY 1 ORDER BY 2, 1 LIMIT 3000$$);
+SELECT pg_temp.compare($$SELECT id / 20000, tag, min(page), max(page) FILTER (WHERE kind = 1) FROM t GROUP BY GROUPING SETS (1, 2)$$);
+SELECT pg_temp.compare($$SELECT kind, round(corr(id, load)::numeric, 9), round(regr_slope(load, price)::numeric, 9), covar_pop(id, nullif(id, 9)::float8 * 'NaN') FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT n, count(*) FROM (SELECT count(*) n FROM t GROUP BY visitor, kind) s GROUP BY 1$$);
 
 SELECT pg_temp.compare($$SELECT kind, tag, grouping(kind, tag), count(*), sum(price), min(page) FROM t GROUP BY CUBE (kind, tag)$$);

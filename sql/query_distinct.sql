@@ -5,6 +5,8 @@
 SELECT pg_temp.compare($$SELECT count(DISTINCT visitor), count(DISTINCT page), sum(DISTINCT price), count(DISTINCT load) FROM t$$);
 SELECT pg_temp.compare($$SELECT kind, count(DISTINCT visitor), count(DISTINCT tag) FILTER (WHERE id % 2 = 0), count(*) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT page, count(DISTINCT kind), count(*), sum(price), max(tag) FILTER (WHERE kind = 1) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT kind, count(DISTINCT (tag, price)), count(DISTINCT ROW(tag)), count(DISTINCT tag) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT page, count(DISTINCT (tag, kind)), count(*) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT visitor, count(DISTINCT tag) FROM t GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT CASE WHEN kind = 0 THEN page END, count(DISTINCT id), count(*) FROM t GROUP BY 1$$);
 

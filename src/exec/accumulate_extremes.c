@@ -4,9 +4,13 @@
  */
 #include "postgres.h"
 
+#include "encoding/block.h"
 #include "exec/accumulator.h"
-#include "exec/lanes.h"
-#include "utils/sortsupport.h"
+#include "exec/topn.h"
+#include "port/pg_bitutils.h"
+
+/* Fewer rows of a batch are not worth a note for each entry of their dictionary. */
+#define MIN_REPEATING_NROWS 64
 
 static void
 initialize_lane(CsAccumulator *accumulator, void *state)
@@ -74,12 +78,38 @@ const CsAccumulatorKind cs_accumulate_extreme_lane = {
 	CS_NWORDS(CsExtremeLane), .initialize = initialize_lane, .update = update_lane,
 	.merge = merge_lane, .absorb = absorb_bound};
 
-/* The sort support is reversed for the greatest. */
+/* The state that an entry of a dictionary was last offered to, and when. */
+typedef struct Offer
+{
+	uint32 round;
+	uint32 state;
+} Offer;
+
+typedef struct Extreme
+{
+	SortSupportData order; /* reversed for the greatest */
+
+	/* A round lasts as long as one dictionary and one epoch of the states. */
+	uint32 round;
+	uint64 serial;
+	uint64 epoch;
+	Offer *offers;
+	uint32 noffers;
+} Extreme;
+
+void
+cs_extreme_prepare(CsAccumulator *accumulator, Oid operator, Oid collation)
+{
+	Extreme *extreme = accumulator->extra = palloc0(sizeof(Extreme));
+
+	cs_order_prepare(&extreme->order, list_make3_oid(operator, collation, false));
+}
 static inline void
 offer_value(CsAccumulator *accumulator, CsUpdate *update, CsExtremeValue *state, Datum value)
 {
-	if (value == 0 || (state->value != 0 && ApplySortComparator(value, false, state->value, false,
-																accumulator->extra) >= 0))
+	if (value == 0 ||
+		(state->value != 0 && ApplySortComparator(value, false, state->value, false,
+												  &((Extreme *) accumulator->extra)->order) >= 0))
 		return;
 	value = cs_update_copy(update, value, accumulator->type);
 	if (state->value != 0)
@@ -103,6 +133,36 @@ offer_decimal(CsAccumulator *accumulator, CsUpdate *update, CsExtremeValue *stat
 	state->scale = vector->scale + 1;
 }
 
+/* Leave out the rows whose entry their group has been offered already, so as not to decode it. */
+static void
+skip_repeats(Extreme *extreme, CsUpdate *update)
+{
+	const CsVector *vector = update->vectors[0];
+	CsMask		   *fresh =
+		memset(cs_arena_alloc(&update->scratch->arena, sizeof(CsMask)), 0, sizeof(CsMask));
+
+	if (vector->dict->serial != extreme->serial || update->epoch != extreme->epoch)
+		extreme->round++;
+	extreme->serial = vector->dict->serial;
+	extreme->epoch = update->epoch;
+	if (vector->dict->nentries > extreme->noffers || extreme->round == PG_UINT32_MAX)
+	{
+		extreme->noffers = pg_nextpower2_32(vector->dict->nentries);
+		extreme->offers = cs_block_replace(extreme->order.ssup_cxt, extreme->offers,
+										   extreme->noffers * sizeof(Offer));
+		memset(extreme->offers, 0, extreme->noffers * sizeof(Offer));
+		extreme->round = 1;
+	}
+	CS_FOR_EACH_STATE(int64, state, row, update, {
+		Offer *last = &extreme->offers[vector->codes[row]];
+		Offer  offer = {extreme->round, (uintptr_t) state / sizeof(int64)};
+
+		fresh->words[row / 64] |= (uint64) (memcmp(last, &offer, sizeof(Offer)) != 0) << row % 64;
+		*last = offer;
+	});
+	update->rows = cs_rows_of(update->scratch, fresh, update->rows.nlanes);
+}
+
 static void
 update_value(CsAccumulator *accumulator, CsUpdate *update)
 {
@@ -114,6 +174,8 @@ update_value(CsAccumulator *accumulator, CsUpdate *update)
 						  offer_decimal(accumulator, update, state, row));
 		return;
 	}
+	if (update->vectors[0]->form == CS_FORM_DICT && update->rows.count >= MIN_REPEATING_NROWS)
+		skip_repeats(accumulator->extra, update);
 	values = cs_vector_datums(update->scratch, update->vectors[0], &update->rows);
 	CS_FOR_EACH_STATE(CsExtremeValue, state, row, update,
 					  offer_value(accumulator, update, state, values[row]));

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
 #include "exec/accumulator.h"
@@ -15,8 +17,10 @@
 #include "miscadmin.h"
 #include "parser/parse_agg.h"
 #include "storage/view.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -33,8 +37,19 @@ typedef struct GenericState
 	int64 progress;
 } GenericState;
 
+typedef struct Regression
+{
+	double count;
+	double x_sum;
+	double x_squares;
+	double y_sum;
+	double y_squares;
+	double products;
+} Regression;
+
 typedef struct Generic
 {
+	bool		  is_regression;
 	AggState	 *caller;
 	CsType		  type;		 /* of the transition value */
 	CsType		  flat_type; /* and of it when flattened */
@@ -115,6 +130,9 @@ cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econ
 			OidInputFunctionCall(input, TextDatumGetCString(initial), parameter, -1);
 	}
 
+	generic->is_regression =
+		form->aggtransfn == F_FLOAT8_REGR_ACCUM && aggref->aggfnoid < FirstGenbkiObjectId &&
+		VARSIZE(generic->initial.value) == ARR_OVERHEAD_NONULLS(1) + sizeof(Regression);
 	build_aggregate_transfn_expr(types, nargs, 0, aggref->aggvariadic, state_type, collation,
 								 form->aggtransfn, InvalidOid, &expr, NULL);
 	generic->transition = prepare_call(generic, form->aggtransfn, expr, nargs + 1, collation);
@@ -208,6 +226,37 @@ advance(Generic *generic, FunctionCallInfo call, GenericState *state)
 	store(generic, state, invoke(call, value_of(state)));
 }
 
+/*
+ * Do what float8_regr_accum() would, on which corr, covar and regr rest.  False, with nothing
+ * done, for a group's first row or a result that is not finite.
+ */
+static inline bool
+take_pair(CsUpdate *update, GenericState *state, int row)
+{
+	double		y = cs_lane_to_double(CS_LANES(update->vectors[0])[row]);
+	double		x = cs_lane_to_double(CS_LANES(update->vectors[1])[row]);
+	Regression *old;
+	Regression new;
+	double weight;
+	double x_distance;
+	double y_distance;
+
+	if (state->progress != HAS_VALUE ||
+		(old = (Regression *) ARR_DATA_PTR((ArrayType *) state->value))->count == 0)
+		return false;
+	new = (Regression){old->count + 1, .x_sum = old->x_sum + x, .y_sum = old->y_sum + y};
+	weight = 1 / (new.count * old->count);
+	x_distance = x * new.count - new.x_sum;
+	y_distance = y * new.count - new.y_sum;
+	new.x_squares = old->x_squares + x_distance *x_distance *weight;
+	new.y_squares = old->y_squares + y_distance *y_distance *weight;
+	new.products = old->products + x_distance *y_distance	*weight;
+	if (!isfinite(new.x_squares + new.y_squares + new.products))
+		return false;
+	*old = new;
+	return true;
+}
+
 static void
 take_row(Generic *generic, CsUpdate *update, const Datum **datums, GenericState *state, int row)
 {
@@ -227,8 +276,14 @@ update_generic(CsAccumulator *accumulator, CsUpdate *update)
 	generic->caller->curaggcontext = update->memory;
 	for (int a = 0; a < generic->transition->nargs - 1; a++)
 		datums[a] = cs_vector_datums(update->scratch, update->vectors[a], &update->rows);
-	CS_FOR_EACH_STATE(GenericState, state, row, update,
-					  take_row(generic, update, datums, state, row));
+	if (generic->is_regression)
+		for (int a = 0; a < 2; a++)
+			update->rows =
+				cs_rows_without(update->scratch, &update->rows, update->vectors[a]->nulls);
+	CS_FOR_EACH_STATE(GenericState, state, row, update, {
+		if (!generic->is_regression || !take_pair(update, state, row))
+			take_row(generic, update, datums, state, row);
+	});
 }
 
 static void

@@ -24,6 +24,7 @@ typedef struct CsUpdate
 	int64			*states;
 	const uint32	*offsets; /* a row's state is at states + offsets[row] */
 	bool			 single;  /* are all offsets 0? */
+	uint64			 epoch;	  /* while it is the same, a state keeps its address and its group */
 	CsRows			 rows;
 	const CsVector **vectors; /* the arguments */
 } CsUpdate;
@@ -66,7 +67,7 @@ struct CsAccumulator
 };
 
 /* Loop over an update's rows.  The locals keep stores from forcing reloads. */
-#define CS_FOR_EACH_STATE(type, state, row, update, body) \
+#define CS_FOR_EACH_STATE(type, state, row, update, ...) \
 	do \
 	{ \
 		int64		 *states_ = (update)->states; \
@@ -78,7 +79,7 @@ struct CsAccumulator
 			_Pragma("GCC unroll 4") for (Size row = 0; row < count_; row++) \
 			{ \
 				type *state = (type *) (states_ + offsets_[row]); \
-				body; \
+				__VA_ARGS__; \
 			} \
 			break; \
 		} \
@@ -86,7 +87,7 @@ struct CsAccumulator
 		{ \
 			Size  row = list_[i_]; \
 			type *state = (type *) (states_ + offsets_[row]); \
-			body; \
+			__VA_ARGS__; \
 		} \
 	} while (0)
 
@@ -167,7 +168,9 @@ typedef struct CsExtremeValue
 } CsExtremeValue;
 
 extern const CsAccumulatorKind cs_accumulate_extreme_lane;
-extern const CsAccumulatorKind cs_accumulate_extreme_value; /* extra is a SortSupport */
+extern const CsAccumulatorKind cs_accumulate_extreme_value;
+
+extern void cs_extreme_prepare(CsAccumulator *accumulator, Oid operator, Oid collation);
 
 /*
  * accumulate_list.c: all values.  Floats are in integer order, unless the variant is true: then
@@ -206,7 +209,7 @@ extern const CsAccumulatorKind cs_accumulate_generic;
 
 extern bool	 cs_generic_is_mergeable(const Aggref *aggref);
 extern void	 cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econtext);
-extern Datum cs_generic_finalize(CsAccumulator *accumulator, ExprContext *memory, void *state,
+extern Datum cs_generic_finalize(CsAccumulator *accumulator, ExprContext *memory, void *words,
 								 bool *isnull);
 
 #endif

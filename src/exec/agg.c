@@ -50,12 +50,12 @@ typedef enum Counter
 
 typedef struct Stream
 {
-	Expr	   *filter_source;
-	Expr	   *distinct_source; /* or NULL */
-	CsExpr	   *filter;
-	CsExpr	   *distinct;
-	CsEquality *equality; /* of the distinct values */
-	List	   *accumulators;
+	Expr   *filter_source;
+	List   *distinct_sources; /* or NIL */
+	CsExpr *filter;
+	List   *distinct;
+	List   *equalities; /* of the distinct values */
+	List   *accumulators;
 
 	/* Their arguments: the different ones, and for each accumulator indexes of those. */
 	List *arg_sources;
@@ -111,10 +111,21 @@ typedef struct CsAgg
 int cs_memory_budget;
 
 static void
-evaluate_args(Stream *stream, CsBatch *batch)
+evaluate_args(Stream *stream, List *args, CsBatch *batch)
 {
-	for (int a = 0; a < list_length(stream->args); a++)
-		stream->vectors[a] = cs_expr_evaluate(list_nth(stream->args, a), batch, &stream->mask);
+	for (int a = 0; a < list_length(args); a++)
+		stream->vectors[a] = cs_expr_evaluate(list_nth(args, a), batch, &stream->mask);
+}
+
+/* keys has the set's keys, and room for the stream's distinct values. */
+static void
+deduplicate(CsAgg *agg, Set *set, int streamno, const CsVector **keys, CsUpdate *update)
+{
+	Stream *stream = list_nth(agg->streams, streamno);
+
+	memcpy(keys + list_length(set->keys), stream->vectors,
+		   list_length(stream->distinct) * sizeof(CsVector *));
+	cs_grouper_find(set->deduplicators[streamno], keys, update);
 }
 
 /* The update has been pointed at the groups of at least the stream's rows. */
@@ -161,10 +172,7 @@ take_batch(CsAgg *agg, CsBatch *batch)
 			cs_expr_filter(stream->filter, batch, &stream->mask);
 			stream->rows = cs_rows_of(batch->scratch, &stream->mask, batch->nrows);
 		}
-		if (stream->distinct != NULL)
-			stream->vectors[0] = cs_expr_evaluate(stream->distinct, batch, &stream->mask);
-		else
-			evaluate_args(stream, batch);
+		evaluate_args(stream, stream->distinct != NIL ? stream->distinct : stream->args, batch);
 	}
 	for (Set *set = agg->sets; set < agg->sets + agg->nsets; set++)
 	{
@@ -176,25 +184,18 @@ take_batch(CsAgg *agg, CsBatch *batch)
 			keys[k] = cs_batch_column(
 				batch, list_nth_node(Var, agg->keys, list_nth_int(set->keys, k))->varattno - 1);
 		if (agg->carrier >= 0)
-		{
-			keys[list_length(set->keys)] =
-				((Stream *) list_nth(agg->streams, agg->carrier))->vectors[0];
-			cs_grouper_find(set->deduplicators[agg->carrier], keys, &update);
-		}
+			deduplicate(agg, set, agg->carrier, keys, &update);
 		else if (set->takes_rows)
 			cs_grouper_find(set->grouper, keys, &update);
 		foreach(cell, agg->streams)
 		{
 			Stream *stream = lfirst(cell);
 
-			if (stream->distinct == NULL)
+			if (stream->distinct == NIL)
 				accumulate(stream, &update);
 			else if (stream->rows.count > 0 && agg->carrier < 0)
-			{
-				keys[list_length(set->keys)] = stream->vectors[0];
-				cs_grouper_find(set->deduplicators[foreach_current_index(cell)], keys,
-								&(CsUpdate){batch->scratch, .rows = stream->rows});
-			}
+				deduplicate(agg, set, foreach_current_index(cell), keys,
+							&(CsUpdate){batch->scratch, .rows = stream->rows});
 		}
 	}
 }
@@ -226,11 +227,11 @@ take_distinct(CsAgg *agg, Set *set, Stream *stream, CsGrouper *deduplicator)
 		cs_batch_begin(batch, range.count);
 		stream->mask = batch->active;
 		stream->rows = update.rows = cs_rows_of(scratch, &stream->mask, range.count);
-		evaluate_args(stream, batch);
+		evaluate_args(stream, stream->args, batch);
 		cs_grouper_find(set->grouper, keys, &update);
 		accumulate(stream, &update);
-		cs_groups_merge(deduplicator->groups.accumulators, &update, range.rows + nkeys + 2,
-						deduplicator->groups.stride);
+		cs_groups_merge(deduplicator->groups.accumulators, &update,
+						range.rows + deduplicator->groups.nkeys + 1, deduplicator->groups.stride);
 	}
 }
 
@@ -431,8 +432,8 @@ equality_of(Expr *expr, Oid operator)
 static Stream *
 stream_for(CsAgg *agg, Aggref *aggref)
 {
-	Expr *distinct =
-		cs_aggregate_needs_distinct(aggref) ? linitial_node(TargetEntry, aggref->args)->expr : NULL;
+	List	 *operators;
+	List	 *distinct = cs_aggregate_distinct_keys(aggref, &operators);
 	Stream	 *stream;
 	ListCell *cell;
 
@@ -440,18 +441,19 @@ stream_for(CsAgg *agg, Aggref *aggref)
 	{
 		stream = lfirst(cell);
 		if (equal(stream->filter_source, aggref->aggfilter) &&
-			equal(stream->distinct_source, distinct))
+			equal(stream->distinct_sources, distinct))
 			return stream;
 	}
 	stream = palloc(sizeof(Stream));
 	*stream = (Stream){aggref->aggfilter, distinct};
 	if (aggref->aggfilter != NULL)
 		stream->filter = cs_expr_compile(&agg->node.compiler, aggref->aggfilter);
-	if (distinct != NULL)
+	for (int i = 0; i < list_length(distinct); i++)
 	{
-		stream->distinct = cs_expr_compile(&agg->node.compiler, distinct);
-		stream->equality =
-			equality_of(distinct, linitial_node(SortGroupClause, aggref->aggdistinct)->eqop);
+		stream->distinct =
+			lappend(stream->distinct, cs_expr_compile(&agg->node.compiler, list_nth(distinct, i)));
+		stream->equalities = lappend(
+			stream->equalities, equality_of(list_nth(distinct, i), list_nth_oid(operators, i)));
 	}
 	agg->streams = lappend(agg->streams, stream);
 	return stream;
@@ -484,7 +486,8 @@ compile_args(CsAgg *agg, Stream *stream)
 		}
 		stream->arg_indexes = lappend(stream->arg_indexes, indexes);
 	}
-	stream->vectors = palloc((list_length(stream->args) + 1) * sizeof(CsVector *));
+	stream->vectors =
+		palloc((list_length(stream->args) + list_length(stream->distinct)) * sizeof(CsVector *));
 }
 
 static List *
@@ -494,7 +497,7 @@ plain_accumulators(CsAgg *agg)
 	ListCell *cell;
 
 	foreach(cell, agg->streams)
-		if (((Stream *) lfirst(cell))->distinct == NULL)
+		if (((Stream *) lfirst(cell))->distinct == NIL)
 			accumulators = list_concat(accumulators, ((Stream *) lfirst(cell))->accumulators);
 	return accumulators;
 }
@@ -517,9 +520,9 @@ choose_carrier(CsAgg *agg)
 	{
 		Stream *stream = lfirst(cell);
 
-		if (stream->distinct != NULL && (carrier >= 0 || stream->filter != NULL))
+		if (stream->distinct != NIL && (carrier >= 0 || stream->filter != NULL))
 			return -1;
-		if (stream->distinct != NULL)
+		if (stream->distinct != NIL)
 			carrier = foreach_current_index(cell);
 	}
 	return carrier;
@@ -566,10 +569,10 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 		Stream	   *stream = lfirst(cell);
 		CsGrouper **deduplicator = &set->deduplicators[foreach_current_index(cell)];
 
-		set->takes_rows |= stream->distinct == NULL || stream->filter != NULL;
-		if (stream->distinct == NULL)
+		set->takes_rows |= stream->distinct == NIL || stream->filter != NULL;
+		if (stream->distinct == NIL)
 			continue;
-		*deduplicator = cs_grouper_create(lappend(list_copy(equalities), stream->equality), carried,
+		*deduplicator = cs_grouper_create(list_concat_copy(equalities, stream->equalities), carried,
 										  carried != NIL ? nwords : 0,
 										  outerPlan(cs_node_plan(node))->plan_rows, estate);
 		(*deduplicator)->nfamily_keys = agg->carrier >= 0 ? list_length(set->keys) : 0;
@@ -597,7 +600,10 @@ begin(CsNode *node, int eflags)
 		Stream *stream = stream_for(agg, aggref);
 		List   *args = get_tlist_exprs(aggref->args, false);
 
-		if (stream->distinct != NULL)
+		/* A row, whose fields have been made distinct, is never null. */
+		if (stream->distinct != NIL && !equal(stream->distinct_sources, args))
+			args = NIL;
+		else if (stream->distinct != NIL)
 			args = list_make1(makeVar(OUTER_VAR, 1, exprType(linitial(args)), -1,
 									  exprCollation(linitial(args)), 0));
 		agg->aggregates =

@@ -9,6 +9,7 @@
 
 #include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "encoding/decimal.h"
@@ -30,6 +31,9 @@
 #include "utils/numeric.h"
 #include "utils/sortsupport.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#define MIN_VECTORIZED_NAVERAGES 64
 
 typedef enum Function
 {
@@ -60,6 +64,11 @@ struct CsAggregate
 	Oid			   element_type; /* of the result, if there is an array of fractions */
 	bool		   descending;
 	SortSupport	   order; /* if the values are sorted */
+
+	/* For many exact averages: the quotient of a batch of sums and counts. */
+	CsCompiler *compiler;
+	CsExpr	   *quotient;
+	CsBatch		operands;
 };
 
 /* One group's values, for a percentile. */
@@ -152,17 +161,43 @@ prepare_order(CsAggregate *aggregate, Aggref *aggref, CsType type)
 					   false));
 }
 
-bool
-cs_aggregate_needs_distinct(const Aggref *aggref)
+/* An operator is InvalidOid if it cannot hash. */
+List *
+cs_aggregate_distinct_keys(const Aggref *aggref, List **operators)
 {
-	return aggref->aggdistinct != NIL && function_of(aggref) != LEAST &&
-		   function_of(aggref) != GREATEST;
+	SortGroupClause *clause;
+	Expr			*arg;
+	ListCell		*cell;
+
+	*operators = NIL;
+	if (aggref->aggdistinct == NIL || function_of(aggref) == LEAST ||
+		function_of(aggref) == GREATEST)
+		return NIL;
+	clause = linitial(aggref->aggdistinct);
+	arg = linitial_node(TargetEntry, aggref->args)->expr;
+	if (!IsA(arg, RowExpr) || ((RowExpr *) arg)->args == NIL || clause->eqop != RECORD_EQ_OP)
+	{
+		*operators = list_make1_oid(clause->hashable ? clause->eqop : InvalidOid);
+		return list_make1(arg);
+	}
+	foreach(cell, ((RowExpr *) arg)->args)
+	{
+		Oid				type = exprType(lfirst(cell));
+		TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+		bool			usable = OidIsValid(entry->lt_opr) && OidIsValid(entry->eq_opr) &&
+					  entry->typlen >= -1 && type != RECORDOID &&
+					  op_hashjoinable(entry->eq_opr, type);
+
+		*operators = lappend_oid(*operators, usable ? entry->eq_opr : InvalidOid);
+	}
+	return ((RowExpr *) arg)->args;
 }
 
 CsAggregateSupport
 cs_aggregate_support(Aggref *aggref)
 {
 	Function  function = function_of(aggref);
+	List	 *operators;
 	ListCell *cell;
 
 	if (!cs_expr_is_supported((Node *) aggref))
@@ -173,10 +208,10 @@ cs_aggregate_support(Aggref *aggref)
 	if (function >= PERCENTILE_CONT)
 		return contain_var_clause((Node *) aggref->aggdirectargs) ? CS_AGGREGATE_UNSUPPORTED :
 																	CS_AGGREGATE_COLLECTING;
+	cs_aggregate_distinct_keys(aggref, &operators);
 	if (aggref->aggorder != NIL ||
 		(function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref))) ||
-		(cs_aggregate_needs_distinct(aggref) &&
-		 !linitial_node(SortGroupClause, aggref->aggdistinct)->hashable))
+		list_member_oid(operators, InvalidOid))
 		return CS_AGGREGATE_UNSUPPORTED;
 	return CS_AGGREGATE_SUPPORTED;
 }
@@ -242,6 +277,7 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 		aclcheck_error(rights, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
 	InvokeFunctionExecuteHook(aggref->aggfnoid);
 	aggregate->type = cs_type_of(aggref->aggtype);
+	aggregate->compiler = compiler;
 
 	if (function == GENERIC || function == COUNT)
 		kind = function == GENERIC ? &cs_accumulate_generic : &cs_accumulate_count;
@@ -285,13 +321,7 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 		compiler->fallbacks = lappend(compiler->fallbacks, aggref);
 	}
 	else if (kind == &cs_accumulate_extreme_value)
-	{
-		SortSupport order = aggregate->accumulator->extra = palloc0(sizeof(SortSupportData));
-
-		order->ssup_cxt = CurrentMemoryContext;
-		order->ssup_collation = aggref->inputcollid;
-		PrepareSortSupportFromOrderingOp(sort_operator(aggref), order);
-	}
+		cs_extreme_prepare(aggregate->accumulator, sort_operator(aggref), aggref->inputcollid);
 	return aggregate;
 }
 
@@ -534,15 +564,75 @@ sums_as_decimals(const int64 *states, int stride, const CsRows *rows, CsVector *
 	return true;
 }
 
+static const CsVector *
+load_operand(CsBatch *batch, int column)
+{
+	return (const CsVector *) batch->owner + column;
+}
+
+/* NULL unless the sums are decimals. */
+static const CsVector *
+averages(CsAggregate *aggregate, CsScratch *scratch, const int64 *states, int stride,
+		 const CsRows *rows)
+{
+	bool	 integers = aggregate->accumulator->kind == &cs_accumulate_integer_sum;
+	int64	*sums = cs_scratch_lanes(scratch, rows->nlanes);
+	int64	*counts = cs_scratch_lanes(scratch, rows->nlanes);
+	CsVector operands[2] = {{CS_FORM_DECIMAL, .values = (Datum *) sums},
+							{CS_FORM_DECIMAL, .values = (Datum *) counts}};
+	CsMask	 nulls = {0};
+
+	if (!integers && !sums_as_decimals(states, stride, rows, &operands[0], &nulls))
+		return NULL;
+	for (int i = 0; i < rows->count; i++)
+	{
+		int			row = rows->list[i];
+		const void *state = states + (Size) row * stride;
+
+		counts[row] = integers ? ((const CsIntegerSum *) state)->count :
+								 ((const CsDecimalSum *) state)->count;
+		if (integers)
+			sums[row] = ((const CsIntegerSum *) state)->sum;
+		if (counts[row] == 0)
+			cs_mask_set(&nulls, row);
+	}
+	operands[0].nulls = operands[1].nulls = cs_scratch_nulls(scratch, &nulls);
+
+	if (aggregate->quotient == NULL)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(aggregate->compiler->context);
+
+		aggregate->quotient =
+			cs_expr_compile(aggregate->compiler,
+							call(F_NUMERIC_DIV, NUMERICOID,
+								 list_make2(makeVar(OUTER_VAR, 1, NUMERICOID, -1, InvalidOid, 0),
+											makeVar(OUTER_VAR, 2, NUMERICOID, -1, InvalidOid, 0))));
+		cs_batch_init(&aggregate->operands, 2, scratch, load_operand, NULL);
+		MemoryContextSwitchTo(caller_context);
+	}
+	aggregate->operands.owner = operands;
+	cs_batch_begin(&aggregate->operands, rows->nlanes);
+	return cs_expr_evaluate(aggregate->quotient, &aggregate->operands, rows->mask);
+}
+
 const CsVector *
 cs_aggregate_finalize(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory,
 					  int64 *states, int stride, const CsRows *rows)
 {
-	CsAccumulator *accumulator = aggregate->accumulator;
-	Datum		  *values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes);
-	MemoryContext  caller_context = MemoryContextSwitchTo(scratch->context);
-	CsVector	   result = {.values = values};
-	CsMask		   nulls = {0};
+	CsAccumulator  *accumulator = aggregate->accumulator;
+	Datum		   *values = (Datum *) cs_scratch_lanes(scratch, rows->nlanes);
+	CsVector		result = {.values = values};
+	CsMask			nulls = {0};
+	const CsVector *quotients;
+	MemoryContext	caller_context;
+
+	/* The result is kept for the batch, so it must not be one that caution has refused. */
+	if (aggregate->function == AVG && accumulator->kind != &cs_accumulate_moments &&
+		rows->count >= MIN_VECTORIZED_NAVERAGES && !scratch->cautious &&
+		(quotients = averages(aggregate, scratch, states + accumulator->offset, stride, rows)) !=
+			NULL)
+		return quotients;
+	caller_context = MemoryContextSwitchTo(scratch->context);
 
 	if (aggregate->function == COUNT)
 		for (int row = 0; row < rows->nlanes; row++)

@@ -20,8 +20,11 @@ typedef enum CsAggregateSupport
 
 extern CsAggregateSupport cs_aggregate_support(Aggref *aggref);
 
-/* Must its argument be made distinct first? */
-extern bool cs_aggregate_needs_distinct(const Aggref *aggref);
+/*
+ * What must be made distinct first, and by which operators: nothing, its argument, or the
+ * fields of a row that it counts.
+ */
+extern List *cs_aggregate_distinct_keys(const Aggref *aggref, List **operators);
 
 /*
  * The aggregate takes args in place of its own arguments, and its DISTINCT and

@@ -234,6 +234,34 @@ compare_bytes(CsCall *call, CsArguments *args, CsMask *trues)
 	}
 }
 
+/* Replace wide decimals by lanes that compare as they do.  False if they cannot have one scale. */
+static bool
+subtract_wide(CsArguments *args, CsVector *sides)
+{
+	int64 *signs = cs_scratch_lanes(args->scratch, args->nrows);
+	int64 *zeros = cs_scratch_lanes(args->scratch, args->nrows);
+	int	   scale = Max(sides[0].scale, sides[1].scale);
+
+	for (int a = 0; a < 2; a++)
+		if (sides[a].form != CS_FORM_WIDE && sides[a].form != CS_FORM_DECIMAL)
+			return false;
+	cs_mask_foreach(row, &args->rows)
+	{
+		int128 values[2];
+
+		for (int a = 0; a < 2; a++)
+			if (__builtin_mul_overflow(sides[a].form == CS_FORM_WIDE ? sides[a].wide[row] :
+																	   CS_LANES(&sides[a])[row],
+									   (int128) cs_wide_power(scale - sides[a].scale), &values[a]))
+				return false;
+		signs[row] = (values[0] > values[1]) - (values[0] < values[1]);
+	}
+	cs_lanes_fill(zeros, args->nrows, 0);
+	sides[0] = (CsVector){.values = (Datum *) signs};
+	sides[1] = (CsVector){.values = (Datum *) zeros};
+	return true;
+}
+
 static bool
 compare(CsCall *call, CsArguments *args, CsMask *trues)
 {
@@ -253,7 +281,12 @@ compare(CsCall *call, CsArguments *args, CsMask *trues)
 						args->scratch, &sides[a], call->args[a]->type, args->nrows, true)};
 			break;
 		case CS_KIND_NUMERIC:
-			if (!cs_arguments_align(args, sides))
+			if (sides[0].form == CS_FORM_WIDE || sides[1].form == CS_FORM_WIDE)
+			{
+				if (!subtract_wide(args, sides))
+					return false;
+			}
+			else if (!cs_arguments_align(args, sides))
 				return false;
 			break;
 		default:

@@ -100,6 +100,7 @@ cs_groups_reset(CsGroups *groups)
 		Min(groups->allocated_nbits, pg_ceil_log2_64(3 * (uint64) groups->ngroups + 1));
 	groups->ngroups = 0;
 	groups->nrows_seen = 0;
+	groups->epoch = cs_dict_next_serial();
 }
 
 Size
@@ -572,6 +573,7 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 
 	update->memory = groups->memory;
 	update->arena = &groups->arena;
+	update->epoch = groups->epoch;
 	update->single = are_constant(keys, groups->nkeys);
 	update->offsets = no_offsets;
 	groups->nrows_seen += rows.count;
@@ -590,6 +592,7 @@ cs_groups_find(CsGroups *groups, const CsVector **keys, CsUpdate *update)
 	}
 	if (groups->ngroups + rows.count > groups->capacity)
 	{
+		update->epoch = groups->epoch = cs_dict_next_serial();
 		groups->capacity = Max(groups->ngroups + rows.count, groups->capacity / 2 * 3);
 		groups->rows =
 			cs_block_resize(groups->context, groups->rows,

@@ -57,6 +57,7 @@ typedef struct CsGroups
 	uint32 capacity;
 	uint32 max_ngroups;
 	uint64 nrows_seen;
+	uint64 epoch;
 
 	/* Make a new group of every row, for when few would share one. */
 	bool appends;

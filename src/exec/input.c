@@ -15,7 +15,6 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/optimizer.h"
 
 /* A batch of copied rows ends early when they take this much. */
 #define MAX_COPIED_NBYTES (1024 * 1024)

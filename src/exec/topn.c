@@ -7,12 +7,15 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "encoding/decimal.h"
 #include "encoding/simd.h"
 #include "exec/compare.h"
 #include "exec/lanes.h"
 #include "exec/topn.h"
 #include "lib/binaryheap.h"
+#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/sortsupport.h"
@@ -163,6 +166,25 @@ CS_KERNEL(void, keep_within, (CsMask *rows, const int64 *lanes, int64 min, int64
 	CS_MASK_KEEP(rows, i, (lanes[i] >= min) & (lanes[i] <= max));
 }
 
+/* Lanes that are 0 for the rows that may enter, and beyond the limit for those that clearly cannot. */
+static const int64 *
+judge_wide(CsTopN *top, CsBatch *batch, const CsVector *vector, Datum last, int128 *limit)
+{
+	int64 *lanes = cs_scratch_lanes(batch->scratch, batch->nrows);
+	double bound = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, last)) *
+				   (double) cs_wide_power(vector->scale);
+	double margin = fabs(bound) * 1e-9 + 1;
+
+	*limit = 0;
+	cs_mask_foreach(row, &batch->active)
+	{
+		double value = (double) vector->wide[row];
+
+		lanes[row] = (value > bound + margin) - (value < bound - margin);
+	}
+	return lanes;
+}
+
 static void
 reject_by_first_key(CsTopN *top, CsBatch *batch, const CsVector *vector, NullableDatum last)
 {
@@ -172,9 +194,12 @@ reject_by_first_key(CsTopN *top, CsBatch *batch, const CsVector *vector, Nullabl
 	int128		 limit = (int64) last.value;
 
 	if (last.isnull || !top->compares_lanes ||
-		(type.kind == CS_KIND_NUMERIC && vector->form != CS_FORM_DECIMAL))
+		(type.kind == CS_KIND_NUMERIC && vector->form != CS_FORM_DECIMAL &&
+		 vector->form != CS_FORM_WIDE))
 		return;
-	if (type.kind == CS_KIND_NUMERIC)
+	if (vector->form == CS_FORM_WIDE)
+		lanes = judge_wide(top, batch, vector, last.value, &limit);
+	else if (type.kind == CS_KIND_NUMERIC)
 		cs_decimal_floor(last.value, vector->scale, &limit);
 	else if (type.kind != CS_KIND_INT)
 	{

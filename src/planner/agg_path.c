@@ -250,8 +250,12 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 	foreach(cell, grouping->aggregates)
 	{
 		CsAggregateSupport support = cs_aggregate_support(lfirst(cell));
+		List			  *operators;
 
 		if (support == CS_AGGREGATE_UNSUPPORTED ||
+			list_length(grouping->keys) +
+					list_length(cs_aggregate_distinct_keys(lfirst(cell), &operators)) >
+				CS_GROUPS_MAX_NKEYS ||
 			(support == CS_AGGREGATE_COLLECTING &&
 			 !fits_budget(root, lfirst(cell),
 						  input->rows * cs_parallel_divisor(input->parallel_workers) /

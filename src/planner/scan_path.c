@@ -83,7 +83,8 @@ bound_prunes(const CsBoundPlan *bound)
 	CsComparison comparison;
 
 	return bound->keys != NIL && IsA(linitial(bound->keys), Var) &&
-		   cs_comparison_of(linitial_oid(bound->order), lsecond_oid(bound->order), &comparison);
+		   cs_comparison_of(linitial_oid(bound->order), lsecond_oid(bound->order), &comparison) &&
+		   comparison.kind <= CS_KIND_NUMERIC;
 }
 
 /*
