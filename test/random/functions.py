@@ -103,7 +103,7 @@ T in text english bpchar bytea: int4 length({T})
 T in text bpchar: int4 octet_length({T})
 int4 position({#needle} IN {text})
 int4 strpos({text}, {text})
-int4 ascii({text})
+int4 hashtext({text})
 int4! ({date} - {date})
 int4 cardinality({array})
 int4 ({array})[1]
