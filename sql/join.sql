@@ -37,6 +37,10 @@ SELECT pg_temp.joins($$SELECT t.id, d.id FROM t JOIN d ON 'name ' || t.id = name
 SELECT pg_temp.joins($$SELECT label, d.tag, count(*) FROM t JOIN small USING (kind) LEFT JOIN d ON d.id = t.id + 1 GROUP BY 1, 2$$);
 SELECT pg_temp.joins($$SELECT t.id, name FROM t JOIN d USING (visitor) ORDER BY d.price DESC, t.id, name LIMIT 7$$);
 
+-- No equality at all.
+SELECT pg_temp.joins($$SELECT kind, count(*) FROM t, (SELECT avg(price) FROM d) d WHERE price > avg GROUP BY 1$$);
+SELECT pg_temp.joins($$SELECT label, count(id) FROM small LEFT JOIN t ON t.kind BETWEEN small.kind AND small.kind + 1 GROUP BY 1$$);
+
 -- One key for most rows, and a side without rows.
 SELECT pg_temp.joins($$SELECT count(*), max(page), max(name) FROM d JOIN t ON greatest(t.id, 140000) = d.id + 2$$);
 SELECT pg_temp.joins($$SELECT count(*), count(name) FROM t FULL JOIN (SELECT * FROM d WHERE name = '') d USING (id)$$);

@@ -17,6 +17,7 @@ RESET parallel_setup_cost;
 -- A Gather that is scanned again, and one that is left early.
 SET enable_material = off;
 SET enable_memoize = off;
+SET enable_hashjoin = off;
 SELECT pg_temp.compare($$SELECT g, n FROM generate_series(1, 3) g LEFT JOIN (SELECT page, count(DISTINCT kind) n FROM t GROUP BY 1) s ON n > g + 5$$);
 SELECT pg_temp.compare($$SELECT g, n FROM generate_series(1, 3) g LEFT JOIN (SELECT sum(price) n FROM t WHERE kind > 1) s ON n > g$$);
 SELECT pg_temp.compare($$SELECT count(*) FROM (SELECT page, visitor FROM t GROUP BY 1, 2 LIMIT 10) s$$);
@@ -24,6 +25,7 @@ SELECT pg_temp.compare($$SELECT g, (SELECT count(DISTINCT page) FROM t WHERE kin
 SELECT pg_temp.compare($$SELECT page, count(*) FROM t GROUP BY 1 UNION ALL SELECT tag, count(DISTINCT visitor) FROM t GROUP BY 1$$);
 RESET enable_material;
 RESET enable_memoize;
+RESET enable_hashjoin;
 
 -- Without the leader, and without any worker to be had.
 SET parallel_leader_participation = off;

@@ -441,7 +441,7 @@ explain(CsNode *node, List *context, ExplainState *es)
 	CsJoin					*join = (CsJoin *) node;
 	List					*conditions = NIL;
 
-	for (int k = 0; k < join->table.nkeys; k++)
+	for (int k = 0; k < join->table.nkeys && !cs_expr_is_constant(join->table.keys[k].build); k++)
 		conditions = lappend(
 			conditions,
 			make_opclause(list_nth_oid(cs_node_private(node, CS_JOIN_OPERATORS), k), BOOLOID, false,

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
 #include "exec/compare.h"
 #include "exec/expr.h"
 #include "nodes/makefuncs.h"
@@ -128,6 +129,27 @@ insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
 	return list_insert_nth(clauses, place, clause);
 }
 
+static double
+table_nbytes(const Joining *joining)
+{
+	return joining->build->rows * (joining->build->reltarget->width * 0.7 + 4);
+}
+
+/* Without an equality every pair is a candidate.  Nothing could partition such a table, so it must be small. */
+static void
+add_constant_key(Joining *joining)
+{
+	bool is_full = (joining->outputs & CS_JOIN_PROBE_UNMATCHED) &&
+				   (joining->outputs & CS_JOIN_BUILD_UNMATCHED);
+
+	if (is_full || !enable_nestloop || table_nbytes(joining) > cs_memory_budget * 1024.0 / 16)
+		return;
+	joining->probe_keys = list_make1(makeBoolConst(true, false));
+	joining->build_keys = list_make1(makeBoolConst(true, false));
+	joining->operators = list_make1_oid(BooleanEqualOperator);
+	joining->collations = list_make1_oid(InvalidOid);
+}
+
 /* NULL if the batch engine cannot do it. */
 static Joining *
 describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *build, int outputs,
@@ -156,6 +178,8 @@ describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *buil
 		else
 			joining->filters = insert_by_cost(root, joining->filters, info->clause);
 	}
+	if (joining->probe_keys == NIL)
+		add_constant_key(joining);
 	if (joining->probe_keys == NIL || !cs_expr_is_supported((Node *) joining->filters))
 		return NULL;
 	foreach(cell, list_concat_copy(probe->reltarget->exprs, build->reltarget->exprs))
@@ -165,12 +189,6 @@ describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *buil
 	joining->npairs = probe->rows * build->rows *
 					  clauselist_selectivity(root, joining->key_clauses, 0, JOIN_INNER, &inner);
 	return joining;
-}
-
-static double
-table_nbytes(const Joining *joining)
-{
-	return joining->build->rows * (joining->build->reltarget->width * 0.7 + 4);
 }
 
 /* What one participant pays for the join itself, given its share of the work. */
@@ -339,6 +357,27 @@ cheapest(List *paths, bool is_partial, bool must_be_safe)
 	return best;
 }
 
+/*
+ * A nested loop that reads all of its inner side for each outer row wins only where
+ * both are thought tiny.  It then gains little, and loses without bound if they are not.
+ */
+static List *
+without_plain_loops(PlannerInfo *root, List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		JoinPath *path = lfirst(cell);
+
+		if (IsA(path, NestPath) && path->path.param_info == NULL &&
+			path->innerjoinpath->param_info == NULL &&
+			(path->path.pathkeys == NIL || root->tuple_fraction <= 0))
+			paths = foreach_delete_current(paths, cell);
+	}
+	return paths;
+}
+
 static void
 add_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *build, int outputs,
 		  JoinPathExtraData *extra)
@@ -357,6 +396,8 @@ add_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *bui
 
 	if (joining == NULL)
 		return;
+	rel->pathlist = without_plain_loops(root, rel->pathlist);
+	rel->partial_pathlist = without_plain_loops(root, rel->partial_pathlist);
 	if (safe_probe != NULL && partial_build != NULL && rel->consider_parallel &&
 		(piecewise = make_piecewise(root, joining, safe_probe, partial_build)) != NULL)
 		add_partial_path(rel, create_path(root, rel, piecewise, safe_probe, partial_build));
