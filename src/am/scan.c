@@ -163,8 +163,8 @@ claim_rows(CsTableScan *scan, SharedScan *shared)
 	return true;
 }
 
-bool
-cs_table_scan_step(CsTableScan *scan, ScanDirection direction)
+static bool
+step_to_visible_row(CsTableScan *scan, ScanDirection direction)
 {
 	int step = ScanDirectionIsBackward(direction) ? -1 : 1;
 
@@ -185,8 +185,8 @@ cs_table_scan_step(CsTableScan *scan, ScanDirection direction)
 	}
 }
 
-void
-cs_table_scan_store(CsTableScan *scan, TupleTableSlot *slot)
+static void
+store_current_row(CsTableScan *scan, TupleTableSlot *slot)
 {
 	const CsEntry *entry = scan->entry;
 	CsRow		   row = {.entry = entry, .position = scan->position};
@@ -209,9 +209,9 @@ next_slot(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
 {
 	CsTableScan *scan = (CsTableScan *) base;
 
-	while (cs_table_scan_step(scan, direction))
+	while (step_to_visible_row(scan, direction))
 	{
-		cs_table_scan_store(scan, slot);
+		store_current_row(scan, slot);
 
 		/* A dirty snapshot is told about each row's transactions. */
 		if (base->rs_snapshot->snapshot_type == SNAPSHOT_DIRTY &&
@@ -287,7 +287,7 @@ analyze_row(TableScanDesc base, TransactionId oldest_xmin, double *nlive, double
 		if (scan->position >= scan->end_position ||
 			(scan->visible != NULL && !cs_masks_test(scan->visible, scan->position)))
 			continue;
-		cs_table_scan_store(scan, slot);
+		store_current_row(scan, slot);
 		cs_rowid_to_tid(scan->slice_start++, &slot->tts_tid);
 		*nlive += 1;
 		return true;

@@ -42,8 +42,4 @@ typedef struct CsTableScan
 	bool		prefetch_is_off;
 } CsTableScan;
 
-/* Step to the next visible row.  cs_table_scan_store() then stores it. */
-extern bool cs_table_scan_step(CsTableScan *scan, ScanDirection direction);
-extern void cs_table_scan_store(CsTableScan *scan, TupleTableSlot *slot);
-
 #endif

@@ -14,17 +14,17 @@ extern const TupleTableSlotOps cs_slot_ops;
  * Store a row in a slot of any kind, which takes over the row's copy.  That must
  * have been allocated in the slot's memory context.
  */
-extern void cs_slot_store(TupleTableSlot *slot, Relation rel, CsRow *row);
+extern void cs_slot_store(TupleTableSlot *base, Relation rel, CsRow *row);
 
 /* Find and store a row if the snapshot sees it.  See cs_row_is_visible(). */
 extern bool cs_slot_fetch(TupleTableSlot *slot, Relation rel, CsRowId rowid, Snapshot snapshot,
 						  bool *dead);
 
 /* Of the stored row in one of our slots. */
-extern CsOrigin cs_slot_origin(TupleTableSlot *slot);
+extern CsOrigin cs_slot_origin(TupleTableSlot *base);
 
 /* The slot's values have been inserted.  locker is what its xmax shows. */
-extern void cs_slot_set_inserted(TupleTableSlot *slot, Relation rel, CsRowId rowid, CsOrigin origin,
+extern void cs_slot_set_inserted(TupleTableSlot *base, Relation rel, CsRowId rowid, CsOrigin origin,
 								 TransactionId locker);
 
 #endif
