@@ -9,13 +9,16 @@
 
 #include <math.h>
 
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "exec/aggregate.h"
 #include "exec/groups.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "optimizer/tlist.h"
 #include "planner/paths.h"
 #include "utils/lsyscache.h"
@@ -213,6 +216,50 @@ fits_budget(PlannerInfo *root, Aggref *aggref, double nrows)
 	return nrows * MAXALIGN(args->width) <= 2.0 * cs_memory_budget * 1024;
 }
 
+/* Simplifying HAVING may also take a key apart, as NOT (a < b) becomes a >= b. */
+static bool
+added_keys_are_dependent(PlannerInfo *root, List *keys, int ngiven)
+{
+	ListCell *cell;
+
+	for_each_from(cell, keys, ngiven)
+	{
+		Var			  *var = lfirst(cell);
+		RangeTblEntry *rte = IsA(var, Var) ? root->simple_rte_array[var->varno] : NULL;
+		List		  *constraints = NIL;
+
+		if (rte == NULL || rte->rtekind != RTE_RELATION ||
+			!check_functional_grouping(rte->relid, var->varno, 0,
+									   list_truncate(list_copy(keys), ngiven), &constraints))
+			return false;
+	}
+	return true;
+}
+
+/* Ordered aggregates make PostgreSQL sort first, and under a LIMIT it then skips the last groups. */
+static bool
+may_fail_on_unwanted_group(PlannerInfo *root, const Grouping *grouping)
+{
+	ListCell *cell;
+
+	if (root->parse->limitCount == NULL || root->tuple_fraction >= grouping->ngroups ||
+		root->numOrderedAggs == 0 || grouping->keys == NIL ||
+		!pathkeys_contained_in(root->sort_pathkeys, root->group_pathkeys))
+		return false;
+	foreach(cell, grouping->aggregates)
+	{
+		Aggref	 *aggref = lfirst(cell);
+		ListCell *arg;
+
+		foreach(arg, aggref->args)
+			if (contain_leaked_vars((Node *) lfirst_node(TargetEntry, arg)->expr))
+				return true;
+		if (contain_leaked_vars((Node *) aggref->aggfilter))
+			return true;
+	}
+	return false;
+}
+
 /* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
 static bool
 describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
@@ -238,6 +285,9 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows);
 	if (grouping->firsts == NIL)
 		collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
+	if (!added_keys_are_dependent(root, grouping->keys, list_length(clauses)) ||
+		may_fail_on_unwanted_group(root, grouping))
+		return false;
 	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS ||
 		list_length(grouping->firsts) > CS_FIRST_MAX_NVALUES)
 		return false;
