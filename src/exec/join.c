@@ -21,6 +21,9 @@
 /* With fewer matches than one in so many lanes, listing them makes for less work above. */
 #define SPARSE_RATIO 8
 
+/* Keys that select very few rows leave about this share of the work on the probe side. */
+#define PRUNED_SHARE 0.1
+
 static const CsVector *
 load_column(CsBatch *batch, int column)
 {
@@ -413,7 +416,9 @@ static Cost
 estimate(CsNode *node)
 {
 	CsJoin *join = (CsJoin *) node;
-	Cost	inputs = cs_input_estimate(join->probe_input) + cs_input_estimate(join->build_input);
+	Cost	inputs =
+		cs_input_estimate(join->probe_input) * (node->flags & CS_PLAN_PRUNES ? PRUNED_SHARE : 1) +
+		cs_input_estimate(join->build_input);
 
 	return inputs + Min(lsecond_int(cs_node_private(node, CS_JOIN_NUMBERS)), 50 * inputs);
 }

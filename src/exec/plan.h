@@ -66,6 +66,8 @@ typedef enum CsPlanPrivate
 #define CS_PLAN_MEMBER 32
 /* A join takes its build side piece by piece, and scans the probe side for each. */
 #define CS_PLAN_PIECEWISE 64
+/* A join's keys are expected to leave few vectors of the probe side. */
+#define CS_PLAN_PRUNES 128
 
 /* What a join outputs: pairs that match, and the rows of either side by themselves. */
 #define CS_JOIN_PAIRS 1

@@ -234,14 +234,27 @@ rows_to_peek_at(const Joining *joining, bool is_shared, double matched_share)
 	return (int) Min(joining->build->rows / PEEKED_RATIO, INT_MAX);
 }
 
+static int
+flags_of(PlannerInfo *root, const Joining *joining, bool is_top)
+{
+	Query *query = root->parse;
+	bool   is_last = is_top && root->query_level == 1 && !query->hasAggs &&
+				   query->groupClause == NIL && query->distinctClause == NIL;
+	bool prunes = !(joining->outputs & CS_JOIN_PROBE_UNMATCHED) &&
+				  joining->npairs * CS_VECTOR_NROWS * 4 < joining->probe->rows;
+
+	return CS_PLAN_DRAINED | (joining->is_piecewise ? CS_PLAN_PIECEWISE : 0) |
+		   (prunes ? CS_PLAN_PRUNES : 0) |
+		   (is_last && !IS_OTHER_REL(joining->probe) ? CS_PLAN_OWNS_WORKERS : 0);
+}
+
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *probe, Path *build)
 {
 	bool		is_top = bms_equal(rel->relids, root->all_baserels);
 	CsBoundPlan bound = is_top ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
 	CustomPath *path =
-		cs_path_create(rel, rel->reltarget, &methods,
-					   CS_PLAN_DRAINED | (joining->is_piecewise ? CS_PLAN_PIECEWISE : 0), &bound);
+		cs_path_create(rel, rel->reltarget, &methods, flags_of(root, joining, is_top), &bound);
 	int	   nworkers = (joining->is_piecewise ? build : probe)->parallel_workers;
 	double share = 1 / cs_parallel_divisor(nworkers);
 	double matched_share = Min(joining->npairs / Max(joining->probe->rows, 1), 1);
