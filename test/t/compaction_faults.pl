@@ -58,7 +58,7 @@ for my $n (keys @steps)
 		recovery_target_inclusive = off\nrecovery_target_action = promote\nhot_standby = off");
 	$copy->set_recovery_mode;
 	$copy->start;
-	$copy->poll_query_until('postgres', 'SELECT true') or die 'recovery did not end';
+	$copy->wait_for_log(qr/ready to accept connections/);
 	my $found = join '', try_sql($copy, check() . $major . check() . $empty);
 	push @failures, "$steps[$n]: $found" if $found ne "$expected\n$expected\nt";
 	$copy->stop('immediate');
