@@ -52,6 +52,11 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 		stage != last_stage(root))
 		return bound;
 
+	/* The sort above omits a key that WHERE makes constant, although grouping sets null it. */
+	if (query->groupingSets != NIL &&
+		list_length(root->sort_pathkeys) < list_length(query->sortClause))
+		return bound;
+
 	bound.counts = query->limitOffset ? list_make2(query->limitCount, query->limitOffset) :
 										list_make1(query->limitCount);
 	foreach(cell, query->sortClause)

@@ -10,6 +10,7 @@ analyze t, keys;
 select count(*), b from t group by a, b order by 1, 2;
 select sum(id) from t group by b, a::int8, a order by 1;
 select a::text, grouping(b), max(id) from t group by grouping sets ((b, a), (a), ()) order by 1, 2, 3;
+select a, grouping(a) from t where a = 2 group by rollup (a) order by a desc, grouping(a) limit 1;
 select b, count(*) from t group by rollup (a, b) having a is distinct from 1 order by 1, 2;
 
 select k, (select sum(big) from t where a = k), (select avg(n) from t where id > k * 2000) from keys order by 1;
