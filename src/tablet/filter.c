@@ -123,6 +123,26 @@ find_verdicts(CsCursor *cursor, const CsPredicate *predicate)
 	return verdicts;
 }
 
+/* Keep the rows that are known to pass, and set apart those that have no verdict yet. */
+CS_KERNEL(void, apply_verdicts, (const char *by_code, const uint32 *codes, CsMask *rows, CsMask *untested), (by_code, codes, rows, untested))
+{
+	for (int w = 0; w < CS_MASK_NWORDS; w++, codes += 64)
+	{
+		uint64 passing = 0;
+		uint64 failing = 0;
+
+		for (uint64 rest = rows->words[w]; rest != 0; rest &= rest - 1)
+		{
+			int verdict = by_code[codes[__builtin_ctzll(rest)]];
+
+			passing |= rest & -rest & -(uint64) (verdict == VERDICT_PASSES);
+			failing |= rest & -rest & -(uint64) (verdict == VERDICT_FAILS);
+		}
+		untested->words[w] = rows->words[w] & ~(passing | failing);
+		rows->words[w] = passing;
+	}
+}
+
 static void
 filter_codes(CsCursor *cursor, uint32 vectorno, const CsPredicate *predicate, CsMask *rows)
 {
@@ -132,7 +152,7 @@ filter_codes(CsCursor *cursor, uint32 vectorno, const CsPredicate *predicate, Cs
 	uint32		unknown[CS_VECTOR_NROWS];
 	Datum		values[CS_VECTOR_NROWS];
 	int			nunknown = 0;
-	CsMask		passing = {0};
+	CsMask		untested;
 
 	if (verdicts->is_complete)
 	{
@@ -140,7 +160,10 @@ filter_codes(CsCursor *cursor, uint32 vectorno, const CsPredicate *predicate, Cs
 		return;
 	}
 	cs_ints_read_narrow(&cursor->values, vectorno, NULL, 0, codes);
-	cs_mask_foreach(row, rows)
+	apply_verdicts(by_code, codes, rows, &untested);
+	if (cs_mask_is_empty(&untested))
+		return;
+	cs_mask_foreach(row, &untested)
 	{
 		unknown[nunknown] = codes[row];
 		nunknown += by_code[codes[row]] == VERDICT_UNKNOWN;
@@ -155,9 +178,8 @@ filter_codes(CsCursor *cursor, uint32 vectorno, const CsPredicate *predicate, Cs
 		by_code[unknown[i]] = cs_match_value(predicate, values[i]) ? VERDICT_PASSES : VERDICT_FAILS;
 	verdicts->serial = predicate->serial;
 
-	cs_mask_foreach(row, rows)
-		passing.words[row / 64] |= (uint64) (by_code[codes[row]] == VERDICT_PASSES) << row % 64;
-	*rows = passing;
+	cs_mask_foreach(row, &untested)
+		rows->words[row / 64] |= (uint64) (by_code[codes[row]] == VERDICT_PASSES) << row % 64;
 }
 
 static void
