@@ -37,6 +37,8 @@ typedef struct GenericState
 	int64 progress;
 } GenericState;
 
+StaticAssertDecl(CS_NWORDS(GenericState) == CS_GENERIC_NWORDS, "CS_GENERIC_NWORDS is wrong");
+
 typedef struct Regression
 {
 	double count;
@@ -55,7 +57,7 @@ typedef struct Generic
 	CsType		  flat_type; /* and of it when flattened */
 	NullableDatum initial;
 
-	/* Ready to be called; all but the first two may be NULL. */
+	/* Ready to be called; all but the first may be NULL. */
 	FunctionCallInfo transition;
 	FunctionCallInfo combine;
 	FunctionCallInfo serialize;
@@ -136,10 +138,13 @@ cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econ
 	build_aggregate_transfn_expr(types, nargs, 0, aggref->aggvariadic, state_type, collation,
 								 form->aggtransfn, InvalidOid, &expr, NULL);
 	generic->transition = prepare_call(generic, form->aggtransfn, expr, nargs + 1, collation);
-	build_aggregate_transfn_expr(&state_type, 1, 0, false, state_type, collation,
-								 form->aggcombinefn, InvalidOid, &expr, NULL);
-	generic->combine = prepare_call(generic, form->aggcombinefn, expr, 2, collation);
-	if (state_type == INTERNALOID)
+	if (OidIsValid(form->aggcombinefn))
+	{
+		build_aggregate_transfn_expr(&state_type, 1, 0, false, state_type, collation,
+									 form->aggcombinefn, InvalidOid, &expr, NULL);
+		generic->combine = prepare_call(generic, form->aggcombinefn, expr, 2, collation);
+	}
+	if (OidIsValid(form->aggserialfn))
 	{
 		build_aggregate_serialfn_expr(form->aggserialfn, &expr);
 		generic->serialize = prepare_call(generic, form->aggserialfn, expr, 1, InvalidOid);
@@ -264,6 +269,18 @@ take_row(Generic *generic, CsUpdate *update, const Datum **datums, GenericState 
 		generic->transition->args[a + 1] =
 			(NullableDatum){datums[a][row], update->vectors[a]->nulls &&
 												cs_mask_test(update->vectors[a]->nulls, row)};
+	advance(generic, generic->transition, state);
+}
+
+void
+cs_generic_take(CsAccumulator *accumulator, ExprContext *memory, void *state,
+				const NullableDatum *args)
+{
+	Generic *generic = accumulator->extra;
+
+	generic->caller->curaggcontext = memory;
+	memcpy(generic->transition->args + 1, args,
+		   (generic->transition->nargs - 1) * sizeof(NullableDatum));
 	advance(generic, generic->transition, state);
 }
 

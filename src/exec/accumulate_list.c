@@ -25,6 +25,8 @@ typedef struct ListState
 	int64		capacity;
 } ListState;
 
+StaticAssertDecl(CS_NWORDS(ListState) == CS_LIST_NWORDS, "CS_LIST_NWORDS is wrong");
+
 static inline int64
 length_of(const CsLaneList *list)
 {
@@ -45,7 +47,7 @@ enlarge(ListState *state, CsUpdate *update, int64 length)
 
 	if (length > MAX_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("too many values in one group of an ordered-set aggregate"),
+				errmsg("too many values in one group of an aggregate"),
 				errdetail("The batch engine takes up to 1 GB of them."),
 				errhint("Analyze the table, or set columnstore.vectorize to off."));
 	state->capacity = Min(Max(length, 2 * state->capacity + 1), MAX_LENGTH);
@@ -78,6 +80,24 @@ append(ListState *state, CsUpdate *update, const void *bytes, Size nbytes)
 	SET_VARSIZE(state->list, LIST_NBYTES(length + count));
 }
 
+void
+cs_list_append(void *state, CsUpdate *update, Datum value, CsType type)
+{
+	if (cs_type_is_by_value(type))
+		append(state, update, &value, sizeof(Datum));
+	else
+		append(state, update, DatumGetPointer(value), cs_lane_nbytes(value, type));
+}
+
+Datum
+cs_list_read(const int64 **lane, CsType type)
+{
+	Datum value = cs_type_is_by_value(type) ? (Datum) * *lane : PointerGetDatum(*lane);
+
+	*lane += cs_type_is_by_value(type) ? 1 : nlanes_for(cs_lane_nbytes(value, type));
+	return value;
+}
+
 static void
 update_list(CsAccumulator *accumulator, CsUpdate *update)
 {
@@ -89,9 +109,8 @@ update_list(CsAccumulator *accumulator, CsUpdate *update)
 								  false);
 
 	if (!cs_type_is_by_value(type))
-		CS_FOR_EACH_STATE(
-			ListState, state, row, update,
-			append(state, update, DatumGetPointer(lanes[row]), cs_lane_nbytes(lanes[row], type)));
+		CS_FOR_EACH_STATE(ListState, state, row, update,
+						  cs_list_append(state, update, lanes[row], type));
 	else if (update->single && update->rows.count == update->rows.nlanes)
 		append((ListState *) update->states, update, lanes, update->rows.count * sizeof(int64));
 	else
@@ -106,15 +125,15 @@ append_list(ListState *state, CsUpdate *update, const CsLaneList *other)
 		append(state, update, other->lanes, cs_list_length(other) * sizeof(int64));
 }
 
-static void
-merge_list(CsAccumulator *accumulator, CsUpdate *update, const int64 *others, int stride)
+void
+cs_list_merge(CsAccumulator *accumulator, CsUpdate *update, const int64 *others, int stride)
 {
 	CS_FOR_EACH_STATE(ListState, state, row, update,
 					  append_list(state, update, (const CsLaneList *) others[row * stride]));
 }
 
-const CsAccumulatorKind cs_accumulate_list = {CS_NWORDS(ListState), .update = update_list,
-											  .merge = merge_list};
+const CsAccumulatorKind cs_accumulate_list = {CS_LIST_NWORDS, .update = update_list,
+											  .merge = cs_list_merge};
 
 /* Move the lanes up to a limit to the front, without a branch, and count them. */
 static int64
@@ -194,14 +213,10 @@ Datum *
 cs_list_sort(const CsLaneList *list, CsType type, SortSupport order, int64 *nvalues)
 {
 	Datum *values = palloc(length_of(list) * sizeof(Datum));
-	bool   by_value = cs_type_is_by_value(type);
 
 	*nvalues = 0;
 	for (const int64 *lane = list->lanes; lane < list->lanes + length_of(list);)
-	{
-		values[(*nvalues)++] = by_value ? (Datum) *lane : PointerGetDatum(lane);
-		lane += by_value ? 1 : nlanes_for(cs_lane_nbytes(PointerGetDatum(lane), type));
-	}
+		values[(*nvalues)++] = cs_list_read(&lane, type);
 	sort_values(values, *nvalues, order);
 	return values;
 }

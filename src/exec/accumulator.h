@@ -184,7 +184,15 @@ typedef struct CsLaneList
 
 extern const CsAccumulatorKind cs_accumulate_list;
 
+#define CS_LIST_NWORDS 2
+
 extern int64 cs_list_length(const CsLaneList *list);
+extern void	 cs_list_append(void *state, CsUpdate *update, Datum value, CsType type);
+extern void	 cs_list_merge(CsAccumulator *accumulator, CsUpdate *update, const int64 *others,
+						   int stride);
+
+/* The value that was appended at *lane, which moves on to the next. */
+extern Datum cs_list_read(const int64 **lane, CsType type);
 
 /* The values of the variant, sorted, in the current context. */
 extern Datum *cs_list_sort(const CsLaneList *list, CsType type, SortSupport order, int64 *nvalues);
@@ -204,11 +212,24 @@ extern const CsAccumulatorKind cs_accumulate_first;
 extern void	 cs_first_prepare(CsAccumulator *accumulator, List *order);
 extern Datum cs_first_value(const void *state, int column, bool *isnull);
 
+/* accumulate_rows.c: all rows, for the aggregate's own functions to take at the end. */
+#define CS_ROWS_MAX_NARGS 64
+
+extern const CsAccumulatorKind cs_accumulate_rows;
+
+extern void cs_rows_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econtext);
+
+/* The result lasts until the next call. */
+extern Datum cs_rows_finalize(CsAccumulator *accumulator, const CsLaneList *list, bool *isnull);
+
 /* accumulate_generic.c: an aggregate's own functions. */
+#define CS_GENERIC_NWORDS 2
 extern const CsAccumulatorKind cs_accumulate_generic;
 
 extern bool	 cs_generic_is_mergeable(const Aggref *aggref);
 extern void	 cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econtext);
+extern void	 cs_generic_take(CsAccumulator *accumulator, ExprContext *memory, void *state,
+							 const NullableDatum *args);
 extern Datum cs_generic_finalize(CsAccumulator *accumulator, ExprContext *memory, void *words,
 								 bool *isnull);
 

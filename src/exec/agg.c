@@ -598,7 +598,7 @@ begin(CsNode *node, int eflags)
 	{
 		Aggref *aggref = lfirst(cell);
 		Stream *stream = stream_for(agg, aggref);
-		List   *args = get_tlist_exprs(aggref->args, false);
+		List   *args = get_tlist_exprs(aggref->args, true);
 
 		/* A row, whose fields have been made distinct, is never null. */
 		if (stream->distinct != NIL && !equal(stream->distinct_sources, args))

@@ -38,6 +38,7 @@
 typedef enum Function
 {
 	GENERIC,
+	REPLAYED,
 	FIRST,
 	COUNT,
 	SUM,
@@ -111,7 +112,7 @@ orders_lanes(Oid operator, bool * descending)
 }
 
 static Function
-function_of(const Aggref *aggref)
+known_function_of(const Aggref *aggref)
 {
 	Oid	 operator;
 	bool descending;
@@ -144,6 +145,18 @@ function_of(const Aggref *aggref)
 	}
 }
 
+static Function
+function_of(const Aggref *aggref)
+{
+	Function function = known_function_of(aggref);
+
+	if (aggref->aggkind == AGGKIND_NORMAL &&
+		(aggref->aggorder != NIL ||
+		 (function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref)))))
+		return REPLAYED;
+	return function;
+}
+
 /* Unless the values can be ordered as integers, they are sorted by their operator. */
 static void
 prepare_order(CsAggregate *aggregate, Aggref *aggref, CsType type)
@@ -170,8 +183,8 @@ cs_aggregate_distinct_keys(const Aggref *aggref, List **operators)
 	ListCell		*cell;
 
 	*operators = NIL;
-	if (aggref->aggdistinct == NIL || function_of(aggref) == LEAST ||
-		function_of(aggref) == GREATEST)
+	if (aggref->aggdistinct == NIL || function_of(aggref) == REPLAYED ||
+		function_of(aggref) == LEAST || function_of(aggref) == GREATEST)
 		return NIL;
 	clause = linitial(aggref->aggdistinct);
 	arg = linitial_node(TargetEntry, aggref->args)->expr;
@@ -202,16 +215,21 @@ cs_aggregate_support(Aggref *aggref)
 
 	if (!cs_expr_is_supported((Node *) aggref))
 		return CS_AGGREGATE_UNSUPPORTED;
-	foreach(cell, aggref->aggargtypes)
-		if (get_typlen(lfirst_oid(cell)) < -1)
+	foreach(cell, aggref->args)
+		if (get_typlen(exprType((Node *) lfirst_node(TargetEntry, cell)->expr)) < -1)
 			return CS_AGGREGATE_UNSUPPORTED;
 	if (function >= PERCENTILE_CONT)
 		return contain_var_clause((Node *) aggref->aggdirectargs) ? CS_AGGREGATE_UNSUPPORTED :
 																	CS_AGGREGATE_COLLECTING;
+	/* Copying a state that grows, such as an array, would take quadratic time. */
+	if (function == REPLAYED && (!get_typbyval(aggref->aggtranstype) || aggref->args == NIL ||
+								 list_length(aggref->args) > CS_ROWS_MAX_NARGS))
+		return CS_AGGREGATE_UNSUPPORTED;
+	if (function == REPLAYED)
+		return aggref->aggorder != NIL || aggref->aggdistinct != NIL ? CS_AGGREGATE_COLLECTING :
+																	   CS_AGGREGATE_SHOWS_ORDER;
 	cs_aggregate_distinct_keys(aggref, &operators);
-	if (aggref->aggorder != NIL ||
-		(function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref))) ||
-		list_member_oid(operators, InvalidOid))
+	if (aggref->aggkind != AGGKIND_NORMAL || list_member_oid(operators, InvalidOid))
 		return CS_AGGREGATE_UNSUPPORTED;
 	return CS_AGGREGATE_SUPPORTED;
 }
@@ -234,7 +252,7 @@ accumulate(const CsAccumulatorKind *kind, int variant, List *args, List **accumu
 	if (args != NIL)
 		accumulator->type = cs_type_of(exprType(linitial(args)));
 	if (kind == &cs_accumulate_decimal_sum || kind == &cs_accumulate_list ||
-		kind == &cs_accumulate_extreme_value)
+		kind == &cs_accumulate_rows || kind == &cs_accumulate_extreme_value)
 		cs_accumulator_refer(accumulator, kind == &cs_accumulate_extreme_value ?
 											  accumulator->type :
 											  cs_type_of(BYTEAOID));
@@ -279,7 +297,9 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 	aggregate->type = cs_type_of(aggref->aggtype);
 	aggregate->compiler = compiler;
 
-	if (function == GENERIC || function == COUNT)
+	if (function == REPLAYED)
+		kind = &cs_accumulate_rows;
+	else if (function == GENERIC || function == COUNT)
 		kind = function == GENERIC ? &cs_accumulate_generic : &cs_accumulate_count;
 	else if (function >= PERCENTILE_CONT)
 	{
@@ -315,9 +335,10 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 	}
 	aggregate->accumulator = accumulate(kind, variant, args, accumulators, nwords);
 
-	if (kind == &cs_accumulate_generic)
+	if (function == GENERIC || function == REPLAYED)
 	{
-		cs_generic_prepare(aggregate->accumulator, aggref, compiler->econtext);
+		(function == GENERIC ? cs_generic_prepare : cs_rows_prepare)(aggregate->accumulator, aggref,
+																	 compiler->econtext);
 		compiler->fallbacks = lappend(compiler->fallbacks, aggref);
 	}
 	else if (kind == &cs_accumulate_extreme_value)
@@ -517,6 +538,9 @@ result_of(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory, int64
 	{
 		case GENERIC:
 			value = cs_generic_finalize(accumulator, memory, state, isnull);
+			return *isnull ? 0 : cs_lane_copy(scratch, value, aggregate->type);
+		case REPLAYED:
+			value = cs_rows_finalize(accumulator, (CsLaneList *) *state, isnull);
 			return *isnull ? 0 : cs_lane_copy(scratch, value, aggregate->type);
 		case FIRST:
 			return cs_first_value(state, aggregate->column, isnull);

@@ -15,7 +15,8 @@ typedef enum CsAggregateSupport
 {
 	CS_AGGREGATE_UNSUPPORTED,
 	CS_AGGREGATE_SUPPORTED,
-	CS_AGGREGATE_COLLECTING /* it keeps all of a group's values in memory */
+	CS_AGGREGATE_COLLECTING, /* it keeps all of a group's values in memory */
+	CS_AGGREGATE_SHOWS_ORDER /* likewise, and the order of the rows may show in its result */
 } CsAggregateSupport;
 
 extern CsAggregateSupport cs_aggregate_support(Aggref *aggref);

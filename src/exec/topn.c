@@ -15,6 +15,7 @@
 #include "exec/lanes.h"
 #include "exec/topn.h"
 #include "lib/binaryheap.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
@@ -33,7 +34,7 @@ struct CsTopN
 	CsExpr	  **keys;
 	SortSupport orders;
 	List	   *counts;
-	bool		compares_lanes; /* is the first key's order that of its kind? */
+	int			nlane_keys; /* the leading ones whose order is that of their kind */
 
 	CsCondition *condition;
 	bool		 condition_is_stale;
@@ -64,6 +65,12 @@ entry_nbytes(const CsTopN *top)
 	return offsetof(Entry, keys) + top->nkeys * sizeof(NullableDatum);
 }
 
+List *
+cs_order_of(const SortGroupClause *clause, Node *key)
+{
+	return list_make3_oid(clause->sortop, exprCollation(key), clause->nulls_first);
+}
+
 void
 cs_order_prepare(SortSupport keys, List *order)
 {
@@ -92,8 +99,11 @@ cs_topn_create(CsCompiler *compiler, List *keys, List *order, List *counts)
 		top->keys[k] = cs_expr_compile(compiler, list_nth(keys, k));
 	foreach(cell, counts)
 		top->counts = lappend(top->counts, cs_expr_compile(compiler, lfirst(cell)));
-	top->compares_lanes = cs_comparison_of(linitial_oid(order), lsecond_oid(order), &comparison) &&
-						  comparison.kind <= CS_KIND_NUMERIC;
+	while (top->nlane_keys < top->nkeys &&
+		   cs_comparison_of(list_nth_oid(order, 3 * top->nlane_keys),
+							list_nth_oid(order, 3 * top->nlane_keys + 1), &comparison) &&
+		   comparison.kind <= CS_KIND_NUMERIC)
+		top->nlane_keys++;
 	top->condition = cs_condition_of_order(compiler, linitial(keys), linitial_oid(order),
 										   lsecond_oid(order), lthird_oid(order));
 	top->candidate = palloc(entry_nbytes(top));
@@ -168,7 +178,7 @@ CS_KERNEL(void, keep_within, (CsMask *rows, const int64 *lanes, int64 min, int64
 
 /* Lanes that are 0 for the rows that may enter, and beyond the limit for those that clearly cannot. */
 static const int64 *
-judge_wide(CsTopN *top, CsBatch *batch, const CsVector *vector, Datum last, int128 *limit)
+judge_wide(CsBatch *batch, const CsVector *vector, const CsMask *rows, Datum last, int128 *limit)
 {
 	int64 *lanes = cs_scratch_lanes(batch->scratch, batch->nrows);
 	double bound = DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, last)) *
@@ -176,7 +186,7 @@ judge_wide(CsTopN *top, CsBatch *batch, const CsVector *vector, Datum last, int1
 	double margin = fabs(bound) * 1e-9 + 1;
 
 	*limit = 0;
-	cs_mask_foreach(row, &batch->active)
+	cs_mask_foreach(row, rows)
 	{
 		double value = (double) vector->wide[row];
 
@@ -185,36 +195,58 @@ judge_wide(CsTopN *top, CsBatch *batch, const CsVector *vector, Datum last, int1
 	return lanes;
 }
 
+/*
+ * Reject those of some tied rows that one key puts after the last entry, and leave in *tied
+ * those that it certainly ties with it.
+ */
 static void
-reject_by_first_key(CsTopN *top, CsBatch *batch, const CsVector *vector, NullableDatum last)
+reject_by_key(CsTopN *top, CsBatch *batch, int k, const CsVector *vector, CsMask *tied)
 {
-	CsType		 type = top->keys[0]->type;
-	const int64 *lanes = CS_LANES(vector);
-	CsMask		 nulls = batch->active;
-	int128		 limit = (int64) last.value;
+	CsType		  type = top->keys[k]->type;
+	NullableDatum last = last_entry(top)->keys[k];
+	const int64	 *lanes = CS_LANES(vector);
+	bool		  descending = top->orders[k].ssup_reverse;
+	CsMask		  present = *tied;
+	CsMask		  kept;
+	int128		  limit = (int64) last.value;
+	bool		  is_exact = vector->form != CS_FORM_WIDE;
 
-	if (last.isnull || !top->compares_lanes ||
-		(type.kind == CS_KIND_NUMERIC && vector->form != CS_FORM_DECIMAL &&
-		 vector->form != CS_FORM_WIDE))
+	cs_mask_remove(&present, vector->nulls);
+	cs_mask_remove(tied, &present);
+	if (last.isnull)
+	{
+		if (top->orders[k].ssup_nulls_first)
+			cs_mask_remove(&batch->active, &present);
 		return;
+	}
+	if (!top->orders[k].ssup_nulls_first)
+		cs_mask_remove(&batch->active, tied);
+	cs_mask_clear(tied);
+
 	if (vector->form == CS_FORM_WIDE)
-		lanes = judge_wide(top, batch, vector, last.value, &limit);
+		lanes = judge_wide(batch, vector, &present, last.value, &limit);
+	else if (vector->form == CS_FORM_DECIMAL)
+		is_exact = cs_decimal_floor(last.value, vector->scale, &limit);
 	else if (type.kind == CS_KIND_NUMERIC)
-		cs_decimal_floor(last.value, vector->scale, &limit);
+		return;
 	else if (type.kind != CS_KIND_INT)
 	{
 		lanes = cs_vector_float_order(batch->scratch, vector, type, batch->nrows, true);
 		limit = *cs_vector_float_order(batch->scratch, &(CsVector){.values = &last.value}, type, 1,
 									   true);
 	}
+	is_exact &= limit == (int64) limit;
 	limit = Max(Min(limit, PG_INT64_MAX), PG_INT64_MIN);
 
-	cs_mask_remove(&batch->active, vector->nulls);
-	cs_mask_remove(&nulls, &batch->active);
-	keep_within(&batch->active, lanes, cs_topn_is_descending(top) ? limit : PG_INT64_MIN,
-				cs_topn_is_descending(top) ? PG_INT64_MAX : limit);
-	if (top->orders[0].ssup_nulls_first)
-		cs_mask_or(&batch->active, &nulls);
+	kept = present;
+	keep_within(&kept, lanes, descending ? limit : PG_INT64_MIN, descending ? PG_INT64_MAX : limit);
+	cs_mask_remove(&batch->active, &present);
+	cs_mask_or(&batch->active, &kept);
+	if (is_exact && k + 1 < top->nlane_keys)
+	{
+		*tied = kept;
+		keep_within(tied, lanes, limit, limit);
+	}
 }
 
 /* Let the candidate take the place of the last entry, if there is one. */
@@ -251,18 +283,20 @@ cs_topn_offer(CsTopN *top, CsBatch *batch, int64 position, const uint16 *places)
 	const CsVector **vectors = cs_arena_alloc(&scratch->arena, top->nkeys * sizeof(CsVector *));
 	const Datum	   **datums = cs_arena_alloc(&scratch->arena, top->nkeys * sizeof(Datum *));
 	MemoryContext	 caller_context;
+	CsMask			 tied = batch->active;
 	CsRows			 rows;
 
-	vectors[0] = cs_expr_evaluate(top->keys[0], batch, &batch->active);
-	if (last_entry(top) != NULL)
-		reject_by_first_key(top, batch, vectors[0], last_entry(top)->keys[0]);
-	rows = cs_rows_of(scratch, &batch->active, batch->nrows);
-	for (int k = 0; k < top->nkeys && rows.count > 0; k++)
+	for (int k = 0; k < top->nkeys; k++)
 	{
-		if (k > 0)
-			vectors[k] = cs_expr_evaluate(top->keys[k], batch, &batch->active);
-		datums[k] = cs_vector_datums(scratch, vectors[k], &rows);
+		if (cs_mask_is_empty(&batch->active))
+			return;
+		vectors[k] = cs_expr_evaluate(top->keys[k], batch, &batch->active);
+		if (k < top->nlane_keys && last_entry(top) != NULL && !cs_mask_is_empty(&tied))
+			reject_by_key(top, batch, k, vectors[k], &tied);
 	}
+	rows = cs_rows_of(scratch, &batch->active, batch->nrows);
+	for (int k = 0; k < top->nkeys; k++)
+		datums[k] = cs_vector_datums(scratch, vectors[k], &rows);
 
 	/* Rows mostly come in ascending order, so start at the end that will win. */
 	caller_context = MemoryContextSwitchTo(scratch->context);

@@ -11,12 +11,15 @@
 #include "utils/sortsupport.h"
 
 /* Beyond this, a sort does as well. */
-#define CS_TOPN_MAX_NROWS 20000
+#define CS_TOPN_MAX_NROWS 200000
 
 typedef struct CsTopN CsTopN;
 
 /* order has three Oids for each key: its operator, its collation, and whether nulls come first. */
 extern void cs_order_prepare(SortSupport keys, List *order);
+
+/* One key's part of such an order. */
+extern List *cs_order_of(const SortGroupClause *clause, Node *key);
 
 /* The number of rows wanted is the sum of counts. */
 extern CsTopN *cs_topn_create(CsCompiler *compiler, List *keys, List *order, List *counts);

@@ -13,6 +13,7 @@
 #include "catalog/pg_type.h"
 #include "exec/aggregate.h"
 #include "exec/groups.h"
+#include "exec/topn.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -25,6 +26,7 @@
 #include "utils/selfuncs.h"
 
 #define MAX_NSETS 64
+#define MIN_UNORDERED_NROWS 500000
 
 /* What is to be computed, in terms of the input's expressions. */
 typedef struct Grouping
@@ -260,6 +262,17 @@ may_fail_on_unwanted_group(PlannerInfo *root, const Grouping *grouping)
 	return false;
 }
 
+/*
+ * People rely on array_agg() to keep the order of a sorted subquery or of a small table,
+ * and PostgreSQL obliges.  It would scan this many rows in parallel, in any order.
+ */
+static bool
+has_no_order(Path *input)
+{
+	return input->pathkeys == NIL && cs_path_batch_share(input) > 0.5 &&
+		   input->rows * cs_parallel_divisor(input->parallel_workers) > MIN_UNORDERED_NROWS;
+}
+
 /* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
 static bool
 describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
@@ -306,7 +319,8 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 			list_length(grouping->keys) +
 					list_length(cs_aggregate_distinct_keys(lfirst(cell), &operators)) >
 				CS_GROUPS_MAX_NKEYS ||
-			(support == CS_AGGREGATE_COLLECTING &&
+			(support == CS_AGGREGATE_SHOWS_ORDER && !has_no_order(input)) ||
+			(support >= CS_AGGREGATE_COLLECTING &&
 			 !fits_budget(root, lfirst(cell),
 						  input->rows * cs_parallel_divisor(input->parallel_workers) /
 							  grouping->ngroups)))
@@ -342,7 +356,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 		per_row +=
 			args.per_tuple / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
 		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
-			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, false))) *
+			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, true))) *
 					   CS_LOOKUP_COST;
 	}
 	cost_qual_eval(&having, grouping->having, root);
@@ -451,7 +465,7 @@ describe_first_row(PlannerInfo *root, Grouping *grouping, PathTarget *target)
 		if (get_sortgroupref_clause_noerr(clause->tleSortGroupRef, root->parse->distinctClause))
 			continue;
 		grouping->firsts = lappend(grouping->firsts, key);
-		grouping->first_order = list_concat(grouping->first_order, cs_plan_order(clause, key));
+		grouping->first_order = list_concat(grouping->first_order, cs_order_of(clause, key));
 	}
 	grouping->firsts = list_concat_unique(grouping->firsts, target->exprs);
 }

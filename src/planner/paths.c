@@ -19,12 +19,6 @@
 /* Of plans that cost the same, the one with batches copes better if there are more rows than expected. */
 #define BATCH_PREFERENCE 0.95
 
-List *
-cs_plan_order(const SortGroupClause *clause, Node *key)
-{
-	return list_make3_oid(clause->sortop, exprCollation(key), clause->nulls_first);
-}
-
 static CsStage
 last_stage(PlannerInfo *root)
 {
@@ -48,7 +42,8 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 	if (query->sortClause == NIL || query->limitCount == NULL ||
 		query->limitOption == LIMIT_OPTION_WITH_TIES || query->hasWindowFuncs ||
 		query->hasTargetSRFs || root->rowMarks != NIL || query->setOperations != NULL ||
-		root->placeholder_list != NIL || root->limit_tuples > CS_TOPN_MAX_NROWS ||
+		root->placeholder_list != NIL ||
+		root->limit_tuples > Min(Max(rel->rows, CS_TOPN_MAX_NROWS) / 10, CS_TOPN_MAX_NROWS) ||
 		stage != last_stage(root))
 		return bound;
 
@@ -64,7 +59,7 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 		SortGroupClause *clause = lfirst(cell);
 		Node			*key = get_sortgroupclause_expr(clause, root->processed_tlist);
 
-		bound.order = list_concat(bound.order, cs_plan_order(clause, key));
+		bound.order = list_concat(bound.order, cs_order_of(clause, key));
 		if (rel->top_parent_relids != NULL)
 			key = adjust_appendrel_attrs_multilevel(root, key, rel->relids, rel->top_parent_relids);
 		bound.keys = lappend(bound.keys, key);

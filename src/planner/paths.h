@@ -34,9 +34,6 @@ typedef enum CsStage
 	CS_STAGE_DISTINCT
 } CsStage;
 
-/* One key's part of an order, as cs_order_prepare() takes it. */
-extern List *cs_plan_order(const SortGroupClause *clause, Node *key);
-
 /* All NIL unless the query sorts and limits exactly the rows that this stage puts out. */
 extern CsBoundPlan cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage);
 
