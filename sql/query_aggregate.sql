@@ -34,6 +34,12 @@ SELECT pg_temp.compare($$SELECT kind, mode() WITHIN GROUP (ORDER BY page DESC), 
 SELECT pg_temp.compare($$SELECT tag, percentile_disc('{0.2, 1}'::float8[]) WITHIN GROUP (ORDER BY price), percentile_disc(0.5) WITHIN GROUP (ORDER BY ts - '2026-01-01' DESC) FROM t GROUP BY 1$$);
 SELECT percentile_cont('{0.5, 2}'::float8[]) WITHIN GROUP (ORDER BY load) FROM t;
 
+-- Aggregates with an ORDER BY, or without a combine function.
+SELECT pg_temp.compare($$SELECT visitor, array_agg(tag ORDER BY load DESC, id), string_agg(DISTINCT tag, ','), sum(load ORDER BY id) FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT kind, jsonb_object_agg(id, price ORDER BY id) FILTER (WHERE id < 3), array_agg(DISTINCT tag ORDER BY tag DESC) FROM t GROUP BY ROLLUP (1)$$);
+SELECT pg_temp.compare($$SELECT array_agg(id) FROM (SELECT id FROM t ORDER BY page, id) s$$);
+SELECT pg_temp.compare($$SELECT visitor, length(string_agg(tag, ',')) FROM (TABLE t UNION ALL TABLE t UNION ALL TABLE t UNION ALL TABLE t) u GROUP BY 1$$);
+
 -- Equal keys may be spelt differently, and each group shows a spelling that it has.
 SELECT pg_temp.compare($$SELECT id % 9000, round(kind, id % 3), count(*) FROM t GROUP BY 1, 2$$);
 SELECT pg_temp.compare($$SELECT id % 2, load * (0.5 - id % 2) * 0, rpad(tag, 5 + id % 2)::bpchar FROM t GROUP BY 1, 2, 3$$);

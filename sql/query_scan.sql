@@ -27,6 +27,7 @@ SELECT count(*) FROM t WHERE 100 / (id - 500) < 1;
 SELECT pg_temp.explain($$SELECT * FROM t ORDER BY ts LIMIT 3$$);
 SELECT pg_temp.compare($$SELECT * FROM t ORDER BY price DESC, id LIMIT 10 OFFSET 5$$);
 SELECT pg_temp.compare($$SELECT * FROM t WHERE tag = 'red' ORDER BY load DESC NULLS LAST, page, id LIMIT 100$$);
+SELECT pg_temp.compare($$SELECT id FROM t ORDER BY kind, price NULLS FIRST, load DESC, id DESC LIMIT 2500$$);
 SELECT pg_temp.compare($$SELECT id FROM t ORDER BY page DESC, id LIMIT 7$$);
 
 -- UPDATE and DELETE prune too.
