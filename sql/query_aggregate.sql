@@ -21,6 +21,8 @@ SELECT pg_temp.compare($$SELECT visitor, avg(kind), avg(price) FROM t GROUP BY 1
 SELECT pg_temp.compare($$SELECT visitor, avg(kind - 3) FROM t GROUP BY 1 ORDER BY 2, 1 LIMIT 3000$$);
 SELECT pg_temp.compare($$SELECT id / 20000, tag, min(page), max(page) FILTER (WHERE kind = 1) FROM t GROUP BY GROUPING SETS (1, 2)$$);
 SELECT pg_temp.compare($$SELECT kind, round(corr(id, load)::numeric, 9), round(regr_slope(load, price)::numeric, 9), covar_pop(id, nullif(id, 9)::float8 * 'NaN') FROM t GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT tag, sum(price * interval '1 mon 1 s'), avg(ts - '2026-02-01') FROM t GROUP BY 1$$);
+SELECT sum(interval '100000000 days' + kind * interval '1 s') FROM t;
 SELECT pg_temp.compare($$SELECT n, count(*) FROM (SELECT count(*) n FROM t GROUP BY visitor, kind) s GROUP BY 1$$);
 
 SELECT pg_temp.compare($$SELECT kind, tag, grouping(kind, tag), count(*), sum(price), min(page) FROM t GROUP BY CUBE (kind, tag)$$);

@@ -11,6 +11,7 @@
 
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
+#include "common/int.h"
 #include "exec/accumulator.h"
 #include "exec/lanes.h"
 #include "executor/nodeAgg.h"
@@ -23,6 +24,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 typedef enum Progress
 {
@@ -49,9 +51,12 @@ typedef struct Regression
 	double products;
 } Regression;
 
+/* What a common transition function would do to a state that has a value.  False if it must be called. */
+typedef bool (*Shortcut)(Datum state, const Datum **args, int row);
+
 typedef struct Generic
 {
-	bool		  is_regression;
+	Shortcut	  shortcut; /* or NULL */
 	AggState	 *caller;
 	CsType		  type;		 /* of the transition value */
 	CsType		  flat_type; /* and of it when flattened */
@@ -64,6 +69,68 @@ typedef struct Generic
 	FunctionCallInfo deserialize;
 	FunctionCallInfo final;
 } Generic;
+
+/* float8_regr_accum(), on which corr, covar and regr rest. */
+static bool
+take_pair(Datum state, const Datum **args, int row)
+{
+	double		y = DatumGetFloat8(args[0][row]);
+	double		x = DatumGetFloat8(args[1][row]);
+	Regression *old = (Regression *) ARR_DATA_PTR((ArrayType *) state);
+	Regression new = {old->count + 1, .x_sum = old->x_sum + x, .y_sum = old->y_sum + y};
+	double weight = 1 / (new.count * old->count);
+	double x_distance = x * new.count - new.x_sum;
+	double y_distance = y * new.count - new.y_sum;
+
+	new.x_squares = old->x_squares + x_distance *x_distance *weight;
+	new.y_squares = old->y_squares + y_distance *y_distance *weight;
+	new.products = old->products + x_distance *y_distance	*weight;
+	if (!isfinite(new.x_squares + new.y_squares + new.products))
+		return false;
+	*old = new;
+	return true;
+}
+
+static bool
+add_interval(Datum state, const Datum **args, int row)
+{
+	Interval	   *sum = DatumGetIntervalP(state);
+	const Interval *value = DatumGetIntervalP(args[0][row]);
+	Interval new;
+
+	if (pg_add_s64_overflow(sum->time, value->time, &new.time) ||
+		pg_add_s32_overflow(sum->day, value->day, &new.day) ||
+		pg_add_s32_overflow(sum->month, value->month, &new.month))
+		return false;
+	*sum = new;
+	return true;
+}
+
+/* The state of an average is an array of the sum and of an interval that counts. */
+static bool
+count_interval(Datum state, const Datum **args, int row)
+{
+	Interval *both = (Interval *) ARR_DATA_PTR((ArrayType *) state);
+
+	if (!add_interval(IntervalPGetDatum(both), args, row))
+		return false;
+	both[1].time++;
+	return true;
+}
+
+/* A user's aggregate could start these functions from any state. */
+static Shortcut
+shortcut_for(const Aggref *aggref, Oid transition, Datum initial)
+{
+	if (aggref->aggfnoid >= FirstGenbkiObjectId)
+		return NULL;
+	if (transition == F_FLOAT8_REGR_ACCUM &&
+		VARSIZE(initial) == ARR_OVERHEAD_NONULLS(1) + sizeof(Regression))
+		return take_pair;
+	return transition == F_INTERVAL_PL	  ? add_interval :
+		   transition == F_INTERVAL_ACCUM ? count_interval :
+											NULL;
+}
 
 static HeapTuple
 find_aggregate(Oid function)
@@ -132,9 +199,7 @@ cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econ
 			OidInputFunctionCall(input, TextDatumGetCString(initial), parameter, -1);
 	}
 
-	generic->is_regression =
-		form->aggtransfn == F_FLOAT8_REGR_ACCUM && aggref->aggfnoid < FirstGenbkiObjectId &&
-		VARSIZE(generic->initial.value) == ARR_OVERHEAD_NONULLS(1) + sizeof(Regression);
+	generic->shortcut = shortcut_for(aggref, form->aggtransfn, generic->initial.value);
 	build_aggregate_transfn_expr(types, nargs, 0, aggref->aggvariadic, state_type, collation,
 								 form->aggtransfn, InvalidOid, &expr, NULL);
 	generic->transition = prepare_call(generic, form->aggtransfn, expr, nargs + 1, collation);
@@ -231,37 +296,6 @@ advance(Generic *generic, FunctionCallInfo call, GenericState *state)
 	store(generic, state, invoke(call, value_of(state)));
 }
 
-/*
- * Do what float8_regr_accum() would, on which corr, covar and regr rest.  False, with nothing
- * done, for a group's first row or a result that is not finite.
- */
-static inline bool
-take_pair(CsUpdate *update, GenericState *state, int row)
-{
-	double		y = cs_lane_to_double(CS_LANES(update->vectors[0])[row]);
-	double		x = cs_lane_to_double(CS_LANES(update->vectors[1])[row]);
-	Regression *old;
-	Regression new;
-	double weight;
-	double x_distance;
-	double y_distance;
-
-	if (state->progress != HAS_VALUE ||
-		(old = (Regression *) ARR_DATA_PTR((ArrayType *) state->value))->count == 0)
-		return false;
-	new = (Regression){old->count + 1, .x_sum = old->x_sum + x, .y_sum = old->y_sum + y};
-	weight = 1 / (new.count * old->count);
-	x_distance = x * new.count - new.x_sum;
-	y_distance = y * new.count - new.y_sum;
-	new.x_squares = old->x_squares + x_distance *x_distance *weight;
-	new.y_squares = old->y_squares + y_distance *y_distance *weight;
-	new.products = old->products + x_distance *y_distance	*weight;
-	if (!isfinite(new.x_squares + new.y_squares + new.products))
-		return false;
-	*old = new;
-	return true;
-}
-
 static void
 take_row(Generic *generic, CsUpdate *update, const Datum **datums, GenericState *state, int row)
 {
@@ -293,12 +327,12 @@ update_generic(CsAccumulator *accumulator, CsUpdate *update)
 	generic->caller->curaggcontext = update->memory;
 	for (int a = 0; a < generic->transition->nargs - 1; a++)
 		datums[a] = cs_vector_datums(update->scratch, update->vectors[a], &update->rows);
-	if (generic->is_regression)
-		for (int a = 0; a < 2; a++)
-			update->rows =
-				cs_rows_without(update->scratch, &update->rows, update->vectors[a]->nulls);
+	/* The functions that have shortcuts are strict. */
+	for (int a = 0; generic->shortcut != NULL && a < generic->transition->nargs - 1; a++)
+		update->rows = cs_rows_without(update->scratch, &update->rows, update->vectors[a]->nulls);
 	CS_FOR_EACH_STATE(GenericState, state, row, update, {
-		if (!generic->is_regression || !take_pair(update, state, row))
+		if (generic->shortcut == NULL || state->progress != HAS_VALUE ||
+			!generic->shortcut(state->value, datums, row))
 			take_row(generic, update, datums, state, row);
 	});
 }
