@@ -145,11 +145,22 @@ known_function_of(const Aggref *aggref)
 	}
 }
 
+/* The square of a numeric without a declared precision may not fit a numeric. */
+static bool
+can_square(const Aggref *aggref)
+{
+	Node *arg = (Node *) linitial_node(TargetEntry, aggref->args)->expr;
+
+	return exprType(arg) != NUMERICOID || exprTypmod(arg) >= 0;
+}
+
 static Function
 function_of(const Aggref *aggref)
 {
 	Function function = known_function_of(aggref);
 
+	if (function >= VAR_POP && function <= STDDEV_SAMP && !can_square(aggref))
+		function = GENERIC;
 	if (aggref->aggkind == AGGKIND_NORMAL &&
 		(aggref->aggorder != NIL ||
 		 (function == GENERIC && (aggref->aggdistinct != NIL || !cs_generic_is_mergeable(aggref)))))

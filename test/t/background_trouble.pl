@@ -38,7 +38,8 @@ pass("autovacuum's settings throttle it");
 sql($node, 'CREATE TABLE witness (id int) USING heap; INSERT INTO witness VALUES (1); DELETE FROM witness; VACUUM witness');
 is(sql($node, "SELECT pg_relation_size('witness')"), 0, "it holds back no other table's VACUUM");
 
-for my $command ('CREATE INDEX ON events (id)', 'ALTER TABLE events ALTER id SET NOT NULL', 'ANALYZE events')
+for my $command ('CREATE INDEX ON events (id)', 'ALTER TABLE events ALTER id SET NOT NULL', 'ANALYZE events',
+	'BEGIN; TRUNCATE events; ROLLBACK', 'BEGIN; DROP TABLE events; ROLLBACK')
 {
 	start_slow_compaction('postgres', 'events');
 	is((try_sql($node, "SET lock_timeout = '60s'; $command"))[1], '', "it yields to $command");
