@@ -551,6 +551,7 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 	CsNode	 *node = &agg->node;
 	EState	 *estate = node->state.ss.ps.state;
 	double	  ngroups = linitial_int(cs_node_private(node, CS_AGG_NGROUPS));
+	double	  nrows = outerPlan(cs_node_plan(node))->plan_rows;
 	List	 *carried = agg->carrier >= 0 ? plain_accumulators(agg) : NIL;
 	List	 *equalities = NIL;
 	ListCell *cell;
@@ -560,7 +561,7 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 			equalities,
 			equality_of(list_nth(agg->keys, lfirst_int(cell)),
 						list_nth_oid(cs_node_private(node, CS_AGG_OPERATORS), lfirst_int(cell))));
-	set->grouper = cs_grouper_create(equalities, accumulators, nwords, ngroups, estate);
+	set->grouper = cs_grouper_create(equalities, accumulators, nwords, ngroups, nrows, estate);
 	agg->groupers = lappend(agg->groupers, set->grouper);
 	set->deduplicators = palloc0(list_length(agg->streams) * sizeof(CsGrouper *));
 	set->takes_rows = agg->streams == NIL;
@@ -573,8 +574,7 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 		if (stream->distinct == NIL)
 			continue;
 		*deduplicator = cs_grouper_create(list_concat_copy(equalities, stream->equalities), carried,
-										  carried != NIL ? nwords : 0,
-										  outerPlan(cs_node_plan(node))->plan_rows, estate);
+										  carried != NIL ? nwords : 0, nrows, nrows, estate);
 		(*deduplicator)->nfamily_keys = agg->carrier >= 0 ? list_length(set->keys) : 0;
 		agg->groupers = lappend(agg->groupers, *deduplicator);
 	}

@@ -19,6 +19,9 @@
 #define MIN_DICTIONARY_NGROUPS 16384
 #define MIN_SHARED_ENTRIES 0.4
 
+/* With fewer rows there are too few dictionaries for that to repay the merging. */
+#define MIN_DICTIONARY_NROWS 500000
+
 /* Entries that are rare within one dictionary are taken to be missing from the next. */
 #define MIN_ROWS_PER_ENTRY 5
 
@@ -27,13 +30,14 @@
 
 CsGrouper *
 cs_grouper_create(List *equalities, List *accumulators, int nwords, double ngroups_expected,
-				  EState *estate)
+				  double nrows_expected, EState *estate)
 {
 	CsGrouper *grouper = palloc0(sizeof(CsGrouper));
 
 	cs_groups_init(&grouper->groups, equalities, accumulators, nwords, estate);
 	cs_scratch_init(&grouper->scratch);
 	grouper->ngroups_expected = ngroups_expected;
+	grouper->nrows_expected = nrows_expected;
 	return grouper;
 }
 
@@ -281,7 +285,9 @@ ends_dictionary(CsGrouper *grouper, const CsVector **keys)
 			(Size) groups->ngroups * borrowed->mean_nbytes > grouper->budget / 4 &&
 			(keys[k]->form != CS_FORM_DICT || keys[k]->dict->serial != borrowed->serial))
 			return true;
-		if (groups->ngroups < MIN_DICTIONARY_NGROUPS || !cs_key_changes_dictionary(coder, keys[k]))
+		if (groups->ngroups < MIN_DICTIONARY_NGROUPS ||
+			Max(grouper->nrows_expected, groups->nrows_seen) < MIN_DICTIONARY_NROWS ||
+			!cs_key_changes_dictionary(coder, keys[k]))
 			continue;
 		if (borrowed != NULL ? groups->nrows_seen < (uint64) groups->ngroups * MIN_ROWS_PER_ENTRY :
 							   nentries >= MIN_DICTIONARY_NGROUPS &&

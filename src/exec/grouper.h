@@ -18,6 +18,7 @@ typedef struct CsGrouper
 	CsScratch scratch;
 	Size	  budget;
 	double	  ngroups_expected;
+	double	  nrows_expected;
 
 	uint32 max_ngroups;	  /* before the table is flushed */
 	int	   nappends_left; /* fillings that will not look for duplicates */
@@ -51,7 +52,7 @@ typedef struct CsGroupRange
 } CsGroupRange;
 
 extern CsGrouper *cs_grouper_create(List *equalities, List *accumulators, int nwords,
-									double ngroups_expected, EState *estate);
+									double ngroups_expected, double nrows_expected, EState *estate);
 
 /* Start afresh. */
 extern void cs_grouper_begin(CsGrouper *grouper, Size budget);
