@@ -729,8 +729,7 @@ attach(CsNode *node, dsm_segment *segment)
 static void
 explain(CsNode *node, List *context, ExplainState *es)
 {
-	static const char *const usage[] = {"Peak kB", "Spilled kB", NULL};
-	CsAgg					*agg = (CsAgg *) node;
+	CsAgg *agg = (CsAgg *) node;
 
 	cs_node_explain_exprs("Group Key", agg->keys, context, es);
 	cs_node_explain_exprs("First Row By",
@@ -740,8 +739,7 @@ explain(CsNode *node, List *context, ExplainState *es)
 	if (agg->nsets > 1)
 		ExplainPropertyInteger("Grouping Sets", NULL, agg->nsets, es);
 	count_usage(agg);
-	if (es->analyze && es->summary)
-		cs_node_explain_counters("Memory", usage, node->counters, es);
+	cs_node_explain_memory(node, es);
 }
 
 static const CsNodeMethods methods = {

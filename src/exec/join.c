@@ -442,9 +442,8 @@ type_name(int outputs)
 static void
 explain(CsNode *node, List *context, ExplainState *es)
 {
-	static const char *const usage[] = {"Peak kB", "Spilled kB", NULL};
-	CsJoin					*join = (CsJoin *) node;
-	List					*conditions = NIL;
+	CsJoin *join = (CsJoin *) node;
+	List   *conditions = NIL;
 
 	for (int k = 0; k < join->table.nkeys && !cs_expr_is_constant(join->table.keys[k].build); k++)
 		conditions = lappend(
@@ -458,8 +457,7 @@ explain(CsNode *node, List *context, ExplainState *es)
 	cs_node_explain_exprs("Hash Cond", conditions, context, es);
 	cs_node_explain_exprs("Join Filter", exprs_of(node, CS_JOIN_FILTERS), context, es);
 	cs_join_release(node);
-	if (es->analyze && es->summary)
-		cs_node_explain_counters("Memory", usage, node->counters, es);
+	cs_node_explain_memory(node, es);
 }
 
 static const CsNodeMethods methods = {

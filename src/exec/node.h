@@ -120,6 +120,9 @@ extern void cs_node_explain_exprs(const char *label, List *exprs, List *context,
 extern void cs_node_explain_counters(const char *label, const char *const *names,
 									 const uint64 *counters, ExplainState *es);
 
+/* For a node whose counters are its peak and its spilled kilobytes. */
+extern void cs_node_explain_memory(CsNode *node, ExplainState *es);
+
 /* The executor's callbacks. */
 extern void			   cs_node_begin(CustomScanState *state, EState *estate, int eflags);
 extern TupleTableSlot *cs_node_exec(CustomScanState *state);

@@ -46,6 +46,15 @@ cs_node_explain_counters(const char *label, const char *const *names, const uint
 }
 
 void
+cs_node_explain_memory(CsNode *node, ExplainState *es)
+{
+	static const char *const names[] = {"Peak kB", "Spilled kB", NULL};
+
+	if (es->analyze && es->summary)
+		cs_node_explain_counters("Memory", names, node->counters, es);
+}
+
+void
 cs_node_explain(CustomScanState *state, List *ancestors, ExplainState *es)
 {
 	CsNode	   *node = (CsNode *) state;
