@@ -1,13 +1,16 @@
 EXTENSION = columnstore
 MODULE_big = columnstore
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
-DATA = $(wildcard src/columnstore--*.sql)
+DATA_built = build/columnstore--0.1.sql
+# The script's parts.  Those named here come first, because the others use them.
+SQL_FIRST = $(patsubst %,src/sql/%.sql,access_method options maintenance views)
+SQL_PARTS = $(SQL_FIRST) $(filter-out $(SQL_FIRST),$(sort $(wildcard src/sql/*.sql)))
 
 PG_CPPFLAGS = -Isrc
 # Contraction would let one kernel variant round differently from another.
 PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
 # Every parallel worker loads the library, so its own symbols are bound in advance.
-SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash -lpcre2-8
+SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash -lpcre2-8 -lroaring
 
 # Each test starts in a database that has the extension.  Both kinds expect from expected/.
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
@@ -33,6 +36,10 @@ all install installcheck:
 else
 include $(PGXS)
 -include $(OBJS:.o=.d)
+
+$(DATA_built): $(SQL_PARTS)
+	@mkdir -p build
+	cat $^ >$@
 
 # Objects are stale when PostgreSQL's release, its configuration or the flags change.
 BUILD_ID = $(VERSION) $(shell cksum <$(includedir_server)/pg_config.h) $(CC) $(PG_CFLAGS) $(COPT)

@@ -21,7 +21,7 @@ need_packages() {
 		((${release:-0} >= 15)) || release=N
 		postgres=("postgresql-$release" "postgresql-server-dev-$release")
 	fi
-	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev libpcre2-dev \
+	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev libpcre2-dev libroaring-dev \
 		"${postgres[@]}" "$@"
 }
 

@@ -1,36 +1,3 @@
-\echo Use "CREATE EXTENSION columnstore" to load this file. \quit
-
-GRANT USAGE ON SCHEMA @extschema@ TO PUBLIC;
-
-CREATE FUNCTION handler(internal) RETURNS table_am_handler
-	AS 'MODULE_PATHNAME', 'columnstore_handler' LANGUAGE c;
-CREATE ACCESS METHOD columnstore TYPE TABLE HANDLER handler;
-COMMENT ON ACCESS METHOD columnstore IS 'columnar tables with vectorized execution';
-
-CREATE FUNCTION configure(table_name regclass, order_by text DEFAULT NULL, bloom text DEFAULT NULL,
-						  compression text DEFAULT NULL, auto_compact boolean DEFAULT NULL)
-	RETURNS void AS 'MODULE_PATHNAME', 'columnstore_configure' LANGUAGE c;
-COMMENT ON FUNCTION configure IS 'set options of a table and its partitions';
-
-CREATE FUNCTION reset(table_name regclass,
-					  VARIADIC options text[] DEFAULT '{order_by, bloom, compression, auto_compact}')
-	RETURNS void AS 'MODULE_PATHNAME', 'columnstore_reset' LANGUAGE c;
-COMMENT ON FUNCTION reset IS 'return options of a table to its parent''s, or to the defaults';
-
--- Options are security labels, and a restore may set one before it opens any columnstore table.
-CREATE FUNCTION load_library() RETURNS event_trigger AS 'MODULE_PATHNAME', 'columnstore_load' LANGUAGE c;
-CREATE EVENT TRIGGER columnstore_labels ON ddl_command_start WHEN TAG IN ('SECURITY LABEL')
-	EXECUTE FUNCTION load_library();
-
-CREATE PROCEDURE compact(table_name regclass DEFAULT NULL, major boolean DEFAULT false,
-						 verbose boolean DEFAULT false)
-	AS 'MODULE_PATHNAME', 'columnstore_compact' LANGUAGE c;
-COMMENT ON PROCEDURE compact IS 'turn the log into tablets, merge tablets and give back space';
-
-CREATE FUNCTION verify(regclass, OUT table_name regclass, OUT problem text, OUT detail text)
-	RETURNS SETOF record AS 'MODULE_PATHNAME', 'columnstore_verify' LANGUAGE c STRICT ROWS 1;
-COMMENT ON FUNCTION verify IS 'read all of a table and return one row for each problem';
-
 -- The views below are the interface to these.
 CREATE FUNCTION table_info(regclass, OUT live_rows bigint, OUT log_rows bigint, OUT dead_rows bigint,
 						   OUT tablets bigint, OUT sorted_runs bigint, OUT file_bytes bigint,
@@ -78,13 +45,4 @@ CREATE VIEW columns AS
 		JOIN pg_attribute a ON a.attrelid = t.table_name AND a.attnum = c.attnum AND NOT a.attisdropped;
 COMMENT ON VIEW columns IS 'one row for each column that tablets hold';
 
--- The parameters are those of compaction/progress.c.
-CREATE VIEW progress AS
-	SELECT p.pid, p.relid::regclass AS table_name, a.backend_type, a.xact_start AS started_at,
-		(ARRAY['finding free pages', 'folding the log', 'merging tablets', 'shrinking the file'])[p.param17::int] AS phase,
-		greatest(p.param18, p.param19) AS rows_total, p.param19 AS rows_written, p.param20 AS bytes_written
-	FROM pg_stat_get_progress_info('VACUUM') p JOIN pg_stat_activity a USING (pid)
-	WHERE p.param17 > 0 AND a.datname = current_database();
-COMMENT ON VIEW progress IS 'one row for each running compaction';
-
-GRANT SELECT ON tables, tablets, columns, progress TO PUBLIC;
+GRANT SELECT ON tables, tablets, columns TO PUBLIC;
