@@ -36,13 +36,21 @@ def open_duckdb(path: Path | str) -> duckdb.DuckDBPyConnection:
     return con
 
 
+def read_queries(file: Path) -> dict[str, str]:
+    return dict(re.findall(r"^-- (\w+)\n(.+);$", file.read_text(), re.MULTILINE)) if file.exists() else {}
+
+
 class Workload:
-    """A folder with schema.sql, queries.sql, generate.sql (DuckDB's SQL) and perhaps a download script."""
+    """A folder with schema.sql, queries.sql, generate.sql (DuckDB's SQL) and perhaps a download script.
+
+    A file duckdb_queries.sql restates the queries that DuckDB spells otherwise.
+    """
 
     def __init__(self, folder: Path, scale: float, seed: int) -> None:
         self.schema = (folder / "schema.sql").read_text()
         self.tables: list[str] = re.findall(r"CREATE TABLE (\w+)", self.schema, re.IGNORECASE)
-        self.queries = dict(re.findall(r"^-- (\w+)\n(.+);$", (folder / "queries.sql").read_text(), re.MULTILINE))
+        self.queries = read_queries(folder / "queries.sql")
+        self.restated = {self.queries[name]: sql for name, sql in read_queries(folder / "duckdb_queries.sql").items()}
         recipe = MACROS.format(scale=scale, seed=seed) + (folder / "generate.sql").read_text()
         self.name = f"{folder.name}_{digest(recipe + self.schema)}"
         self.data = CACHE / self.name
@@ -82,7 +90,7 @@ class DuckDB:
         return bool(self.run("SHOW TABLES"))
 
     def load(self) -> None:
-        self.con.execute("BEGIN;" + self.workload.schema.replace("jsonb", "json"))
+        self.con.execute("BEGIN;" + self.workload.schema.replace("jsonb", "json").replace("text[]", "text"))
         for table in self.workload.tables:
             options = "AUTO_DETECT false, HEADER false, ESCAPE '\"', ALLOW_QUOTED_NULLS false"
             self.con.execute(f"COPY {table} FROM '{self.workload.csv(table)}' ({options})")
@@ -92,7 +100,7 @@ class DuckDB:
         return self.file.stat().st_size
 
     def run(self, sql: str) -> Rows:
-        return self.con.execute(sql).fetchall()
+        return self.con.execute(self.workload.restated.get(sql, sql)).fetchall()
 
 
 class Postgres(Schema):

@@ -1,0 +1,1 @@
+../events/generate.sql
