@@ -1,6 +1,6 @@
 EXTENSION = columnstore
 MODULE_big = columnstore
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst src/%.c,$(OBJECTS)/%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 DATA_built = build/columnstore--0.1.sql
 # The script's parts.  Those named here come first, because the others use them.
 SQL_FIRST = $(patsubst %,src/sql/%.sql,access_method options maintenance views)
@@ -20,13 +20,19 @@ ISOLATION_OPTS = --load-extension=columnstore --encoding=UTF8 --no-locale --inpu
 # Only the tests themselves compact.
 installcheck: export PGOPTIONS += -c columnstore.autocompact=off
 
-EXTRA_CLEAN = build $(OBJS:.o=.d)
+EXTRA_CLEAN = build
 
 # The server's JIT never inlines this library, so its bitcode is not built.
 override with_llvm = no
 
+# POSTGRES=18 takes that release from conda-forge.
+ifdef POSTGRES
+override PG_CONFIG := $(shell scripts/conda-postgres $(POSTGRES))
+$(if $(PG_CONFIG),,$(error could not get PostgreSQL $(POSTGRES)))
+endif
 PG_CONFIG ?= pg_config
 export PG_CONFIG
+unexport POSTGRES
 
 # The targets at the end install PostgreSQL where it is missing, so they must parse without it.
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
@@ -34,19 +40,32 @@ ifeq ($(PGXS),)
 all install installcheck:
 	$(error "$(PG_CONFIG)" found no PGXS: install PostgreSQL's server headers, or run "make demo")
 else
+# Each build of PostgreSQL, with each set of flags, has objects of its own.
+OBJECTS := build/objects/$(firstword $(shell { $(PG_CONFIG) --version --configure --includedir-server; \
+	echo '$(CC) $(PG_CPPFLAGS) $(PG_CFLAGS) $(COPT)'; } | cksum))
 include $(PGXS)
 -include $(OBJS:.o=.d)
+
+# conda-forge's PostgreSQL names a newer compiler and a header of an older C library, and brings neither along.
+ifeq ($(shell command -v $(firstword $(CC))),)
+CC = gcc
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+override CPPFLAGS += -idirafter src/port
+endif
+
+$(OBJECTS)/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(COMPILE.c) -o $@ $<
+
+# The library is linked again when it is wanted from other objects.
+$(shlib): build/linked
+build/linked: FORCE
+	@mkdir -p build
+	@echo '$(OBJS)' | cmp -s - $@ || echo '$(OBJS)' >$@
 
 $(DATA_built): $(SQL_PARTS)
 	@mkdir -p build
 	cat $^ >$@
-
-# Objects are stale when PostgreSQL's release, its configuration or the flags change.
-BUILD_ID = $(VERSION) $(shell cksum <$(includedir_server)/pg_config.h) $(CC) $(PG_CFLAGS) $(COPT)
-$(OBJS): build/flags
-build/flags: FORCE
-	@mkdir -p build
-	@echo '$(BUILD_ID)' | cmp -s - $@ || echo '$(BUILD_ID)' >$@
 endif
 
 clean: clean-unit

@@ -11,13 +11,21 @@ die() {
 	exit 1
 }
 
+postgres_release() {
+	"$PG_CONFIG" --version | grep -oP '^PostgreSQL \K\d+'
+}
+
+postgres_is_debians() {
+	[[ $("$PG_CONFIG" --pkglibdir) == /usr/lib/postgresql/* ]]
+}
+
 # need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.
 # shellcheck disable=SC2120
 need_packages() {
 	local release postgres=()
 	if [[ $PG_CONFIG == pg_config ]] && command -v dpkg-query >/dev/null &&
 		[[ $(command -v pg_config || echo /usr/bin/) =~ ^(/usr)?/bin/ ]]; then
-		release=$(pg_config --version 2>/dev/null | grep -oP '^PostgreSQL \K\d+') || true
+		release=$(postgres_release 2>/dev/null) || true
 		((${release:-0} >= 15)) || release=N
 		postgres=("postgresql-$release" "postgresql-server-dev-$release")
 	fi
@@ -27,7 +35,7 @@ need_packages() {
 
 # conda_env DIRECTORY PACKAGE...: make an environment from conda-forge unless it is there.
 conda_env() {
-	[[ ! -x $1/bin/python ]] || return 0
+	[[ ! -s $1/conda-meta/history ]] || return 0
 	command -v micromamba >/dev/null ||
 		die "This needs ${*:2} from conda-forge. Install micromamba, put it on PATH and try again."
 	echo "Installing ${*:2} into $1" >&2
@@ -38,7 +46,7 @@ conda_env() {
 # package lists of its own, so that the system needs no deb-src entry.
 postgres_source() {
 	local release home file apt
-	release=$("$PG_CONFIG" --version | grep -oP '^PostgreSQL \K\d+')
+	release=$(postgres_release)
 	home=$cache/columnstore-postgres-$release
 	if [[ ! -d ${POSTGRES_SOURCE:-$home/source} ]]; then
 		[[ -z ${POSTGRES_SOURCE:-} ]] || die "POSTGRES_SOURCE names no directory: $POSTGRES_SOURCE"
@@ -99,16 +107,23 @@ match_server_to_headers() {
 	dpkg-deb -x "$package"/*.deb "$stage/pg"
 }
 
-# Build the extension, and install it into a copy of PostgreSQL in the new directory $stage.
-# PostgreSQL finds its files relative to its programs, so the copy works where it is.  From here
-# on PATH leads to the copy, and no PG* variable leads to anyone's server.
-stage_postgres() {
-	local directory bindir name
-	stage=$(mktemp -d "${TMPDIR:-/tmp}/columnstore.XXXXXX")
-	trap remove_stage EXIT
-	trap 'exit 130' INT TERM HUP
+# conda-forge's PostgreSQL looks for its files only under the prefix that conda wrote into its programs.  The copy's
+# programs are given a prefix of their own in the same way: a path no longer than the first, padded with zeros.
+relocate_conda_postgres() {
+	local old new
+	old=$(dirname "$("$PG_CONFIG" --bindir)")
+	[[ -d $old/conda-meta ]] || return 0
+	new=$stage/v$(postgres_release)
+	((${#new} <= ${#old})) || die "TMPDIR is too long: \"$new\" must be no longer than \"$old\""
+	ln -s "$stage/pg$old" "$new"
+	grep -rlZF "$old" "$new"/{bin,lib/pgxs/src/test} | OLD=$old NEW=$new xargs -0 perl -0777 -pi -e \
+		's{\0\K\Q$ENV{OLD}\E([^\0]*)}{pack "a" . length $&, $ENV{NEW} . $1}ge'
+}
 
-	PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
+# Build the extension, and install it into a copy of the PostgreSQL that PG_CONFIG names, whose programs are then in
+# $bindir.  PostgreSQL finds its files relative to its programs, so the copy works where it is.
+copy_postgres() {
+	local directory
 	echo "Building against $("$PG_CONFIG" --version)" >&2
 	submake -C "$root" all
 	for directory in $("$PG_CONFIG" --bindir --pkglibdir --sharedir); do
@@ -117,15 +132,32 @@ stage_postgres() {
 	done
 	bindir=$stage/pg$("$PG_CONFIG" --bindir)
 	match_server_to_headers "$bindir"
+	relocate_conda_postgres
 	submake -C "$root" install DESTDIR="$stage/pg"
 	give_to_owner "$stage"
+}
+
+# Make the directory $stage, which is removed on exit, with the servers in it.
+make_stage() {
+	stage=$(mktemp -d "${TMPDIR:-/tmp}/columnstore.XXXXXX")
+	trap remove_stage EXIT
+	trap 'exit 130' INT TERM HUP
+}
+
+# A stage with a copy of PostgreSQL.  From here on PATH leads to the copy, and no PG* variable to anyone's server.
+stage_postgres() {
+	local name
+	make_stage
+	PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
+	copy_postgres
 
 	for name in $(compgen -e PG); do
 		[[ $name == PG_* ]] || unset "$name"
 	done
 	export PATH=$bindir:$PATH
 	# The servers' owner may be unable to read the original of a PostgreSQL that has its own libpq.
-	[[ ! -f $bindir/../lib/libpq.so ]] || export LD_LIBRARY_PATH=$bindir/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+	[[ ! -f $bindir/../lib/libpq.so ]] || grep -qF "\$ORIGIN" "$bindir/psql" ||
+		export LD_LIBRARY_PATH=$bindir/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 remove_stage() {

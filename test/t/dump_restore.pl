@@ -1,6 +1,6 @@
 # pg_dump and pg_upgrade carry the rows, the access method and the options.
 use v5.36;
-use Columnstore::Test qw(start_node sql sample_rows fingerprint is_sound);
+use Columnstore::Test qw(initdb_options start_node sql sample_rows fingerprint is_sound);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -70,7 +70,7 @@ is( $node->safe_psql(
 	'parent: a new partition has its options');
 
 my $new = PostgreSQL::Test::Cluster->new('new');
-$new->init(extra => [ '--encoding=UTF8', '--locale=C' ]);
+$new->init(extra => [ initdb_options($new) ]);
 $node->stop;
 my $programs = $node->config_data('--bindir');
 command_ok(

@@ -9,7 +9,7 @@ use Test::More;
 use Time::HiRes 'usleep';
 
 our @EXPORT_OK = qw(
-  start_node start_standby sql try_sql wait_until seed
+  initdb_options start_node start_standby sql try_sql wait_until seed
   create_twins on_twins sample_rows fingerprint matches_heap is_sound crash);
 
 # The seed of Perl's generator, for tests that also draw in SQL.
@@ -17,11 +17,17 @@ my $seed = $ENV{TEST_SEED} // 1;
 srand $seed;
 sub seed () { return $seed }
 
+# Data checksums are off on every release, until a later option turns them on.
+sub initdb_options ($node)
+{
+	return ('--encoding=UTF8', '--locale=C', $node->pg_version >= 18 ? '--no-data-checksums' : ());
+}
+
 # A running server with the extension.  Only the test itself compacts or vacuums, unless conf says otherwise.
 sub start_node ($name, %options)
 {
 	my $node = PostgreSQL::Test::Cluster->new($name);
-	$node->init(allows_streaming => $options{streaming}, extra => [ '--encoding=UTF8', '--locale=C', @{ $options{initdb} // [] } ]);
+	$node->init(allows_streaming => $options{streaming}, extra => [ initdb_options($node), @{ $options{initdb} // [] } ]);
 	$node->append_conf(
 		'postgresql.conf', join "\n",
 		'shared_buffers = 64MB', 'max_connections = 30', 'max_wal_size = 1GB', 'wal_log_hints = off',
