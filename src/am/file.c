@@ -10,6 +10,7 @@
 #include "am/callbacks.h"
 #include "catalog/pg_am.h"
 #include "optimizer/plancat.h"
+#include "shims.h"
 #include "storage/census.h"
 #include "storage/insert.h"
 
@@ -25,7 +26,7 @@ empty_file(Relation rel)
 }
 
 static void
-move_file(Relation rel, const RelFileNode *node)
+move_file(Relation rel, const RelFileLocator *node)
 {
 	cs_insert_flush(rel);
 	GetHeapamTableAmRoutine()->relation_copy_data(rel, node);
@@ -71,7 +72,7 @@ estimate_size(Relation rel, int32 *widths, BlockNumber *npages, double *nrows,
 void
 cs_am_add_files(TableAmRoutine *routine)
 {
-	routine->relation_set_new_filenode = GetHeapamTableAmRoutine()->relation_set_new_filenode;
+	routine->relation_set_new_filelocator = GetHeapamTableAmRoutine()->relation_set_new_filelocator;
 	routine->relation_nontransactional_truncate = empty_file;
 	routine->relation_copy_data = move_file;
 	routine->relation_size = table_block_relation_size;

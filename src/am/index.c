@@ -15,6 +15,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "shims.h"
 #include "storage/procarray.h"
 #include "storage/xact.h"
 #include "utils/snapmgr.h"
@@ -151,8 +152,8 @@ next_tid(Tuplesortstate *sort)
 	bool  isnull;
 
 	CHECK_FOR_INTERRUPTS();
-	return tuplesort_getdatum(sort, true, &value, &isnull, NULL) ? DatumGetInt64(value) :
-																   PG_INT64_MAX;
+	return tuplesort_getdatum(sort, true, false, &value, &isnull, NULL) ? DatumGetInt64(value) :
+																		  PG_INT64_MAX;
 }
 
 /* Add the rows that a concurrent build has missed. */

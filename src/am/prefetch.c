@@ -7,6 +7,8 @@
  * query is searched once it has started: all processes of a parallel scan must
  * agree before it runs.  A recheck of an updated row starts nodes later, so such
  * queries are also remembered, and searched again.
+ *
+ * From 18 prefetching is left to the access method, and none of this is needed.
  */
 #include "postgres.h"
 
@@ -15,6 +17,8 @@
 #include "executor/executor.h"
 #include "lib/ilist.h"
 #include "nodes/nodeFuncs.h"
+
+#if PG_VERSION_NUM < 180000
 
 typedef struct NotedQuery
 {
@@ -106,3 +110,5 @@ cs_prefetch_disable(CsTableScan *scan)
 		search_plan(dlist_container(NotedQuery, node, iterator.cur)->root);
 	}
 }
+
+#endif

@@ -25,35 +25,72 @@ probe(CsTableScan *scan, OffsetNumber offset, TupleTableSlot *slot)
 						 scan->base.rs_snapshot, NULL);
 }
 
+static void
+enter_bitmap_block(CsTableScan *scan, BlockNumber block, OffsetNumber *offsets, int noffsets)
+{
+	bool lossy = noffsets < 0;
+
+	scan->block = block;
+	scan->offsets = lossy ? NULL : offsets;
+	scan->noffsets = lossy ? CS_ROWIDS_PER_BLOCK : noffsets;
+	scan->nprobed = 0;
+}
+
+static bool
+next_row_of_block(CsTableScan *scan, TupleTableSlot *slot)
+{
+	while (scan->nprobed < scan->noffsets)
+	{
+		int index = scan->nprobed++;
+
+		if (probe(scan, scan->offsets != NULL ? scan->offsets[index] : index + 1, slot))
+		{
+			pgstat_count_heap_fetch(scan->base.rs_rd);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* From 18 the access method steps through the bitmap itself. */
+#if PG_VERSION_NUM >= 180000
+static bool
+next_bitmap_row(TableScanDesc base, TupleTableSlot *slot, bool *recheck, uint64 *nlossy,
+				uint64 *nexact)
+{
+	CsTableScan		*scan = (CsTableScan *) base;
+	TBMIterateResult block;
+
+	while (!next_row_of_block(scan, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!tbm_iterate(&base->st.rs_tbmiterator, &block))
+			return false;
+		enter_bitmap_block(
+			scan, block.blockno, scan->extracted,
+			block.lossy ? -1 :
+						  Min(tbm_extract_page_tuple(&block, scan->extracted, CS_ROWIDS_PER_BLOCK),
+							  CS_ROWIDS_PER_BLOCK));
+		*recheck = block.recheck;
+		++*(block.lossy ? nlossy : nexact);
+	}
+	return true;
+}
+#else
 static bool
 next_bitmap_block(TableScanDesc base, TBMIterateResult *block)
 {
-	CsTableScan *scan = (CsTableScan *) base;
-
-	cs_prefetch_disable(scan);
-	scan->block = block->blockno;
-	scan->nprobed = 0;
+	cs_prefetch_disable((CsTableScan *) base);
+	enter_bitmap_block((CsTableScan *) base, block->blockno, block->offsets, block->ntuples);
 	return true;
 }
 
 static bool
 next_bitmap_row(TableScanDesc base, TBMIterateResult *block, TupleTableSlot *slot)
 {
-	CsTableScan *scan = (CsTableScan *) base;
-	bool		 lossy = block->ntuples < 0;
-
-	while (scan->nprobed < (lossy ? CS_ROWIDS_PER_BLOCK : block->ntuples))
-	{
-		int index = scan->nprobed++;
-
-		if (probe(scan, lossy ? index + 1 : block->offsets[index], slot))
-		{
-			pgstat_count_heap_fetch(base->rs_rd);
-			return true;
-		}
-	}
-	return false;
+	return next_row_of_block((CsTableScan *) base, slot);
 }
+#endif
 
 static bool
 next_sample_block(TableScanDesc base, SampleScanState *state)
@@ -101,7 +138,9 @@ next_sample_row(TableScanDesc base, SampleScanState *state, TupleTableSlot *slot
 void
 cs_am_add_probes(TableAmRoutine *routine)
 {
+#if PG_VERSION_NUM < 180000
 	routine->scan_bitmap_next_block = next_bitmap_block;
+#endif
 	routine->scan_bitmap_next_tuple = next_bitmap_row;
 	routine->scan_sample_next_block = next_sample_block;
 	routine->scan_sample_next_tuple = next_sample_row;

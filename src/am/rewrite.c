@@ -13,6 +13,7 @@
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "shims.h"
 #include "storage/builder.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
@@ -119,7 +120,7 @@ copy_row(Rewrite *rewrite, TupleTableSlot *slot)
 static void
 copy_in_index_order(Rewrite *rewrite, Relation index, TupleTableSlot *slot)
 {
-	IndexScanDesc scan = index_beginscan(rewrite->old_rel, index, SnapshotAny, 0, 0);
+	IndexScanDesc scan = index_beginscan(rewrite->old_rel, index, SnapshotAny, NULL, 0, 0);
 
 	pgstat_progress_update_param(PROGRESS_CLUSTER_PHASE, PROGRESS_CLUSTER_PHASE_INDEX_SCAN_HEAP);
 	index_rescan(scan, NULL, 0, NULL, 0);

@@ -32,6 +32,7 @@ rewind_scan(CsTableScan *scan)
 	scan->part = scan->position = -1;
 	scan->first_position = scan->end_position = 0;
 	scan->block = InvalidBlockNumber;
+	scan->nprobed = scan->noffsets = 0;
 	if (scan->base.rs_flags & SO_TYPE_SEQSCAN)
 		pgstat_count_heap_scan(scan->base.rs_rd);
 }
@@ -241,7 +242,11 @@ share_scan(Relation rel, ParallelTableScanDesc base)
 	view = cs_view_open(rel, NULL, SnapshotAny);
 	cs_view_share(view, shared->view);
 	cs_view_close(view);
+#if PG_VERSION_NUM >= 180000
+	base->phs_locator = rel->rd_locator;
+#else
 	base->phs_relid = RelationGetRelid(rel);
+#endif
 	base->phs_syncscan = false;
 	pg_atomic_init_u64(&shared->next, 0);
 	return shared_nbytes(rel);
@@ -258,10 +263,23 @@ analyze_block(TableScanDesc base, BlockNumber block, BufferAccessStrategy strate
 {
 	CsTableScan *scan = (CsTableScan *) base;
 
+	if (block == InvalidBlockNumber)
+		return false;
 	scan->slice_start = (int128) scan->nrows * block / scan->nblocks;
 	scan->slice_end = (int128) scan->nrows * (block + 1) / scan->nblocks;
 	return true;
 }
+
+#if PG_VERSION_NUM >= 170000
+/* Only the number of the block is taken from the stream.  Nothing is read. */
+static bool
+analyze_stream(TableScanDesc base, ReadStream *stream)
+{
+	BufferAccessStrategy strategy;
+
+	return analyze_block(base, read_stream_next_block(stream, &strategy), NULL);
+}
+#endif
 
 /* The sample is sorted by TID, so rows are given those of their physical places. */
 static bool
@@ -306,6 +324,10 @@ cs_am_add_scans(TableAmRoutine *routine)
 	routine->parallelscan_estimate = shared_nbytes;
 	routine->parallelscan_initialize = share_scan;
 	routine->parallelscan_reinitialize = reshare_scan;
+#if PG_VERSION_NUM >= 170000
+	routine->scan_analyze_next_block = analyze_stream;
+#else
 	routine->scan_analyze_next_block = analyze_block;
+#endif
 	routine->scan_analyze_next_tuple = analyze_row;
 }

@@ -37,9 +37,12 @@ typedef struct CsTableScan
 	uint64		slice_end;
 
 	/* Bitmap and sample scans probe the ids of one block. */
-	BlockNumber block;
-	int			nprobed;
-	bool		prefetch_is_off;
+	BlockNumber	  block;
+	int			  nprobed;
+	int			  noffsets;
+	OffsetNumber *offsets; /* or NULL for all */
+	bool		  prefetch_is_off;
+	OffsetNumber  extracted[CS_ROWIDS_PER_BLOCK];
 } CsTableScan;
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
+#include "access/xact.h"
 #include "am/slot.h"
 #include "compat.h"
 #include "storage/xact.h"
@@ -219,12 +220,32 @@ copy_heap_tuple(TupleTableSlot *base)
 	return tuple;
 }
 
+#if PG_VERSION_NUM >= 180000
+static MinimalTuple
+copy_minimal_tuple(TupleTableSlot *base, Size extra_nbytes)
+{
+	slot_getallattrs(base);
+	return TTSOpsVirtual.copy_minimal_tuple(base, extra_nbytes);
+}
+#else
 static MinimalTuple
 copy_minimal_tuple(TupleTableSlot *base)
 {
 	slot_getallattrs(base);
 	return TTSOpsVirtual.copy_minimal_tuple(base);
 }
+#endif
+
+#if PG_VERSION_NUM >= 170000
+static bool
+is_current_xact_tuple(TupleTableSlot *base)
+{
+	bool isnull;
+
+	return TransactionIdIsCurrentTransactionId(
+		DatumGetTransactionId(getsysattr(base, MinTransactionIdAttributeNumber, &isnull)));
+}
+#endif
 
 const TupleTableSlotOps cs_slot_ops = {
 	.base_slot_size = sizeof(RowSlot),
@@ -233,6 +254,9 @@ const TupleTableSlotOps cs_slot_ops = {
 	.clear = clear,
 	.getsomeattrs = getsomeattrs,
 	.getsysattr = getsysattr,
+#if PG_VERSION_NUM >= 170000
+	.is_current_xact_tuple = is_current_xact_tuple,
+#endif
 	.materialize = materialize,
 	.copyslot = copyslot,
 	.copy_heap_tuple = copy_heap_tuple,

@@ -11,6 +11,7 @@
 #include "catalog/pg_publication.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "shims.h"
 #include "storage/insert.h"
 #include "storage/log.h"
 #include "storage/options.h"
@@ -201,7 +202,7 @@ changes_key(CsTable *table, CsRow *old, TupleTableSlot *new)
 static TM_Result
 update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Snapshot snapshot,
 		   Snapshot crosscheck, bool wait, TM_FailureData *failure, LockTupleMode *mode,
-		   bool *update_indexes)
+		   TU_UpdateIndexes *update_indexes)
 {
 	CsTable		   *table = cs_table_get(rel);
 	ItemPointerData old_tid = *tid;
@@ -216,7 +217,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	claim = begin_claim(tid, cid, *mode, XLTW_Update);
 	claim.crosscheck = crosscheck;
 	result = claim_to_end(table, &row, found, &claim, wait, failure);
-	*update_indexes = result == TM_Ok;
+	*update_indexes = result == TM_Ok ? TU_All : TU_None;
 	if (result != TM_Ok)
 		return result;
 
@@ -224,7 +225,7 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 							 store_row(rel, slot, cid, 0, CS_ROUTE_ANY, 0,
 									   claim.was_locked ? claim.mark.xid : InvalidTransactionId));
 	CheckForSerializableConflictIn(rel, &old_tid, ItemPointerGetBlockNumber(&old_tid));
-	pgstat_count_heap_update(rel, false);
+	pgstat_count_heap_update(rel, false, false);
 	return TM_Ok;
 }
 

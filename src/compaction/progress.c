@@ -13,6 +13,7 @@
 #include "compaction/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "shims.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -99,7 +100,7 @@ cs_progress_database_is_wanted(void)
 void
 cs_progress_check(void)
 {
-	vacuum_delay_point();
+	vacuum_delay_point(false);
 	if (!running.yields ||
 		!TimestampDifferenceExceeds(running.checked_at, GetCurrentTimestamp(), YIELD_CHECK_MS))
 		return;

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "compaction/switch.h"
+#include "shims.h"
 #include "storage/chain.h"
 #include "storage/log.h"
 #include "storage/lwlock.h"
@@ -170,7 +171,7 @@ latest_xmin(void)
 	FullTransactionId xid;
 
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
-	xid = ShmemVariableCache->latestCompletedXid;
+	xid = TransamVariables->latestCompletedXid;
 	LWLockRelease(ProcArrayLock);
 	FullTransactionIdAdvance(&xid);
 	return xid;

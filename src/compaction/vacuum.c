@@ -13,6 +13,7 @@
 #include "compaction/progress.h"
 #include "compaction/vacuum.h"
 #include "pgstat.h"
+#include "shims.h"
 #include "storage/census.h"
 #include "storage/log.h"
 #include "storage/row.h"
@@ -45,7 +46,7 @@ clean_index(CsTable *table, IndexVacuumInfo *info, bool has_waste)
 	}
 	result = index_vacuum_cleanup(info, result);
 	if (result != NULL && !result->estimated_count)
-		vac_update_relstats(info->index, result->num_pages, result->num_index_tuples, 0, false,
+		vac_update_relstats(info->index, result->num_pages, result->num_index_tuples, 0, 0, false,
 							InvalidTransactionId, InvalidMultiXactId, NULL, NULL, false);
 }
 
@@ -69,6 +70,7 @@ cs_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 	CsCompactOptions options = {.shrink = params->truncate != VACOPTVALUE_DISABLED,
 								.elevel = params->options & VACOPT_VERBOSE ? INFO : DEBUG2};
 	MultiXactId		 oldest_multixact = GetOldestMultiXactId();
+	TimestampTz		 started = GetCurrentTimestamp();
 	TransactionId	 oldest_xid;
 	CsTable			*table;
 	CsHeadcount		 count;
@@ -85,23 +87,27 @@ cs_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 	vac_open_indexes(rel, RowExclusiveLock, &nindexes, &indexes);
 	if (params->index_cleanup != VACOPTVALUE_DISABLED)
 	{
-		bool has_waste = table->meta.nvanished > 0;
+		bool			has_waste = table->meta.nvanished > 0;
+		IndexVacuumInfo info = {.message_level = DEBUG2,
+								.num_heap_tuples = (double) count.nvisible,
+								.strategy = strategy};
 
+#if PG_VERSION_NUM >= 160000
+		info.heaprel = rel;
+#endif
 		for (int i = 0; i < nindexes; i++)
-			clean_index(table,
-						&(IndexVacuumInfo){.index = indexes[i],
-										   .message_level = DEBUG2,
-										   .num_heap_tuples = (double) count.nvisible,
-										   .strategy = strategy},
-						has_waste);
+		{
+			info.index = indexes[i];
+			clean_index(table, &info, has_waste);
+		}
 		if (has_waste)
 			forget_vanished(table);
 	}
 	vac_close_indexes(nindexes, indexes, NoLock);
 
-	vac_update_relstats(rel, RelationGetNumberOfBlocks(rel), (double) count.nvisible, 0,
+	vac_update_relstats(rel, RelationGetNumberOfBlocks(rel), (double) count.nvisible, 0, 0,
 						nindexes > 0, oldest_xid, oldest_multixact, NULL, NULL, false);
 	pgstat_report_vacuum(RelationGetRelid(rel), rel->rd_rel->relisshared,
-						 (PgStat_Counter) count.nvisible, (PgStat_Counter) count.nended);
+						 (PgStat_Counter) count.nvisible, (PgStat_Counter) count.nended, started);
 	cs_progress_end();
 }

@@ -91,6 +91,8 @@ take_pair(Datum state, const Datum **args, int row)
 	return true;
 }
 
+/* From 17, intervals can be infinite, and their sums have a private state. */
+#if PG_VERSION_NUM < 170000
 static bool
 add_interval(Datum state, const Datum **args, int row)
 {
@@ -117,6 +119,7 @@ count_interval(Datum state, const Datum **args, int row)
 	both[1].time++;
 	return true;
 }
+#endif
 
 /* A user's aggregate could start these functions from any state. */
 static Shortcut
@@ -127,9 +130,11 @@ shortcut_for(const Aggref *aggref, Oid transition, Datum initial)
 	if (transition == F_FLOAT8_REGR_ACCUM &&
 		VARSIZE(initial) == ARR_OVERHEAD_NONULLS(1) + sizeof(Regression))
 		return take_pair;
-	return transition == F_INTERVAL_PL	  ? add_interval :
-		   transition == F_INTERVAL_ACCUM ? count_interval :
-											NULL;
+#if PG_VERSION_NUM < 170000
+	if (transition == F_INTERVAL_PL || transition == F_INTERVAL_ACCUM)
+		return transition == F_INTERVAL_PL ? add_interval : count_interval;
+#endif
+	return NULL;
 }
 
 static HeapTuple
@@ -142,6 +147,14 @@ find_aggregate(Oid function)
 	return tuple;
 }
 
+/* From 16 these can be combined, although their results show the order of the rows. */
+static bool
+lists_its_input(Oid function)
+{
+	return function == F_ARRAY_AGG_ANYNONARRAY || function == F_ARRAY_AGG_ANYARRAY ||
+		   function == F_STRING_AGG_TEXT_TEXT || function == F_STRING_AGG_BYTEA_BYTEA;
+}
+
 /* A state that grows with its input, as an array does, shows the order of the rows. */
 bool
 cs_generic_is_mergeable(const Aggref *aggref)
@@ -149,8 +162,8 @@ cs_generic_is_mergeable(const Aggref *aggref)
 	HeapTuple		  tuple = find_aggregate(aggref->aggfnoid);
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	bool			  mergeable = aggref->aggkind == AGGKIND_NORMAL && aggref->aggorder == NIL &&
-					 OidIsValid(form->aggcombinefn) && get_typlen(aggref->aggtranstype) >= -1 &&
-					 aggref->aggtranstype != RECORDOID &&
+					 !lists_its_input(aggref->aggfnoid) && OidIsValid(form->aggcombinefn) &&
+					 get_typlen(aggref->aggtranstype) >= -1 && aggref->aggtranstype != RECORDOID &&
 					 (aggref->aggtranstype != INTERNALOID ||
 					  (OidIsValid(form->aggserialfn) && OidIsValid(form->aggdeserialfn)));
 

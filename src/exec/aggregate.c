@@ -21,6 +21,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "shims.h"
 #include "storage/view.h"
 #include "utils/acl.h"
 #include "utils/array.h"

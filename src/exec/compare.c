@@ -9,12 +9,12 @@
 
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
-#include "compat.h"
 #include "encoding/simd.h"
 #include "exec/call.h"
 #include "exec/compare.h"
 #include "exec/lanes.h"
 #include "exec/zone.h"
+#include "shims.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"

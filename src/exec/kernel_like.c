@@ -11,6 +11,7 @@
 #include "exec/search.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "shims.h"
 #include "utils/fmgroids.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"

@@ -9,6 +9,7 @@
 #include "exec/search.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "shims.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/pg_locale.h"

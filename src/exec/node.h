@@ -10,10 +10,10 @@
 #define CS_NODE_H
 
 #include "access/parallel.h"
-#include "commands/explain.h"
 #include "exec/plan.h"
 #include "exec/sieve.h"
 #include "exec/topn.h"
+#include "shims.h"
 
 #define CS_NODE_NCOUNTERS 10
 

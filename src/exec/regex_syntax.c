@@ -23,6 +23,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "regex/regex.h"
+#include "shims.h"
 #include "utils/pg_locale.h"
 
 #define MAX_PATTERN_NBYTES 1000

@@ -248,7 +248,7 @@ cs_scan_count_rows(CsScan *scan, uint32 nrows)
 	Relation rel = scan->node.state.ss.ss_currentRelation;
 
 	if (pgstat_should_count_relation(rel))
-		rel->pgstat_info->t_counts.t_tuples_returned += nrows;
+		CS_TUPLES_RETURNED(rel->pgstat_info) += nrows;
 }
 
 CsBatch *

@@ -9,11 +9,11 @@
  */
 #include "postgres.h"
 
-#include "compat.h"
 #include "encoding/simd.h"
 #include "exec/lanes.h"
 #include "exec/zone.h"
 #include "parser/scansup.h"
+#include "shims.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
@@ -56,13 +56,17 @@ cs_zone_offset(pg_tz *tz, int64 time, int64 *offset)
 pg_tz *
 cs_zone_named(text *name)
 {
-	char   buffer[TZ_STRLEN_MAX + 1];
-	int	   offset;
-	pg_tz *tz;
+	char			   buffer[TZ_STRLEN_MAX + 1];
+	int				   type;
+	int				   offset;
+	pg_tz			  *tz;
+	DateTimeErrorExtra extra;
 
 	text_to_cstring_buffer(name, buffer, sizeof(buffer));
-	switch (DecodeTimezoneAbbrev(0, downcase_truncate_identifier(buffer, strlen(buffer), false),
-								 &offset, &tz))
+	if (DecodeTimezoneAbbrev(0, downcase_truncate_identifier(buffer, strlen(buffer), false), &type,
+							 &offset, &tz, &extra) != 0)
+		return NULL;
+	switch (type)
 	{
 		case TZ:
 		case DTZ:
@@ -134,9 +138,9 @@ changes_are_ordinary(const CsZone *zone, int first, int last)
 {
 	for (int i = first; i <= last; i++)
 	{
-		if (Abs(zone->offsets[i]) > USECS_PER_DAY - MAX_STEP)
+		if (llabs(zone->offsets[i]) > USECS_PER_DAY - MAX_STEP)
 			return false;
-		if (i > first && (Abs(zone->offsets[i] - zone->offsets[i - 1]) > MAX_STEP ||
+		if (i > first && (llabs(zone->offsets[i] - zone->offsets[i - 1]) > MAX_STEP ||
 						  (i < last && zone->starts[i + 1] - zone->starts[i] < MIN_SPAN)))
 			return false;
 	}

@@ -14,6 +14,7 @@
 #include "commands/defrem.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "shims.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -81,8 +82,8 @@ cs_target_expand(Oid relid)
 bool
 cs_target_may_maintain(Oid relid)
 {
-	return pg_class_ownercheck(relid, GetUserId()) ||
-		   pg_database_ownercheck(MyDatabaseId, GetUserId());
+	return object_ownercheck(RelationRelationId, relid, GetUserId()) ||
+		   object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId());
 }
 
 static void
@@ -94,7 +95,7 @@ refuse(AclResult why, Oid relid)
 static void
 check_owner(Oid relid)
 {
-	if (!pg_class_ownercheck(relid, GetUserId()))
+	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
 		refuse(ACLCHECK_NOT_OWNER, relid);
 }
 

@@ -32,6 +32,7 @@
 typedef struct Grouping
 {
 	List  *keys;
+	List  *key_inputs; /* the same, as the input has them */
 	List  *operators;
 	List  *refs; /* the keys' sortgrouprefs, or 0 */
 	List  *sets;
@@ -116,7 +117,7 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	CustomScan	   *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
 	Plan		   *child = outerPlan(plan) = linitial(children);
 	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
-	List *keys = child_columns(grouping->keys, child);
+	List *keys = child_columns(grouping->key_inputs, child);
 	Cost  own_cost = path->path.total_cost - cs_path_batch_cost(linitial(path->custom_paths));
 	List *values = NIL;
 	ListCell *cell;
@@ -273,6 +274,18 @@ has_no_order(Path *input)
 		   input->rows * cs_parallel_divisor(input->parallel_workers) > MIN_UNORDERED_NROWS;
 }
 
+/* From 18, keys say that grouping sets can make them null. */
+static List *
+before_grouping_sets(PlannerInfo *root, List *keys)
+{
+#if PG_VERSION_NUM >= 180000
+	if (root->parse->hasGroupRTE)
+		return (List *) remove_nulling_relids((Node *) keys,
+											  bms_make_singleton(root->group_rtindex), NULL);
+#endif
+	return keys;
+}
+
 /* Fill in a grouping whose HAVING is set.  False if the batch engine cannot do it. */
 static bool
 describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathTarget *target,
@@ -304,7 +317,9 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 	if (list_length(grouping->keys) >= CS_GROUPS_MAX_NKEYS ||
 		list_length(grouping->firsts) > CS_FIRST_MAX_NVALUES)
 		return false;
-	foreach(cell, list_concat_copy(grouping->keys, grouping->firsts))
+	grouping->key_inputs =
+		sets != NIL ? before_grouping_sets(root, grouping->keys) : grouping->keys;
+	foreach(cell, list_concat_copy(grouping->key_inputs, grouping->firsts))
 		if (!list_member(input->pathtarget->exprs, lfirst(cell)))
 			return false;
 	foreach(cell, input->pathtarget->exprs)
@@ -361,9 +376,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 	}
 	cost_qual_eval(&having, grouping->having, root);
 
-	path->custom_paths = list_make1(input);
+	cs_path_set_children(path, list_make1(input));
 	cs_path_set_details(path, grouping);
-	path->path.parallel_safe &= input->parallel_safe;
 	path->path.parallel_aware = input->parallel_workers > 0;
 	path->path.parallel_workers = input->parallel_workers;
 	path->path.rows = cs_plan_bounded_rows(

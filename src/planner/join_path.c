@@ -40,6 +40,7 @@ typedef struct Joining
 	int			outputs;
 	RelOptInfo *probe;
 	RelOptInfo *build;
+	List	   *columns; /* that it puts out */
 	List	   *probe_keys;
 	List	   *build_keys;
 	List	   *operators;
@@ -68,6 +69,7 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
 	plan->custom_exprs = list_concat(
 		plan->custom_exprs, list_make3(joining->probe_keys, joining->build_keys, joining->filters));
+	cs_plan_match_nulling(plan, joining->columns);
 	plan->custom_private = list_concat(plan->custom_private,
 									   list_make4(list_make1_int(joining->outputs),
 												  joining->operators, joining->collations,
@@ -165,7 +167,7 @@ describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *buil
 							 .syn_righthand = build->relids};
 	ListCell	   *cell;
 
-	*joining = (Joining){outputs, probe, build};
+	*joining = (Joining){outputs, probe, build, rel->reltarget->exprs};
 	foreach(cell, extra->restrictlist)
 	{
 		RestrictInfo *info = lfirst(cell);
@@ -251,7 +253,7 @@ flags_of(PlannerInfo *root, const Joining *joining, bool is_top)
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *probe, Path *build)
 {
-	bool		is_top = bms_equal(rel->relids, root->all_baserels);
+	bool		is_top = bms_is_subset(root->all_baserels, rel->relids);
 	CsBoundPlan bound = is_top ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
 	CustomPath *path =
 		cs_path_create(rel, rel->reltarget, &methods, flags_of(root, joining, is_top), &bound);
@@ -271,8 +273,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, const Joining *joining, Path *pr
 		path->custom_private, list_make3_int(nworkers + 1, (int) Min(own, INT_MAX),
 											 rows_to_peek_at(joining, is_shared, matched_share)));
 	cs_path_set_details(path, joining);
-	path->custom_paths = list_make2(probe, build);
-	path->path.parallel_safe &= probe->parallel_safe && build->parallel_safe;
+	cs_path_set_children(path, list_make2(probe, build));
 	path->path.parallel_aware = is_shared;
 	path->path.parallel_workers = nworkers;
 	path->path.rows = cs_plan_bounded_rows(root, &bound, rel->rows * share);
@@ -449,6 +450,9 @@ may_work_ahead(PlannerInfo *root, RelOptInfo *rel, List *clauses)
 		return true;
 	for (int relid = -1; (relid = bms_next_member(rel->relids, relid)) >= 0;)
 	{
+		/* From 16, outer joins are members too. */
+		if (root->simple_rel_array[relid] == NULL)
+			continue;
 		if (root->simple_rel_array[relid]->rtekind != RTE_RELATION)
 			return false;
 		clauses = list_concat_copy(clauses, root->simple_rel_array[relid]->baserestrictinfo);

@@ -15,6 +15,7 @@
 #include "optimizer/restrictinfo.h"
 #include "planner/lookup.h"
 #include "planner/paths.h"
+#include "shims.h"
 #include "storage/type.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -150,8 +151,8 @@ cs_lookup_pathkeys(PlannerInfo *root, RelOptInfo *rel, Oid relid, const CsOption
 		type = lookup_type_cache(column->vartype,
 								 TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 		found = build_expression_pathkey(
-			root, (Expr *) column, NULL,
-			sorted.descending != reversed ? type->gt_opr : type->lt_opr, rel->relids, false);
+			root, (Expr *) column, sorted.descending != reversed ? type->gt_opr : type->lt_opr,
+			rel->relids, false);
 		is_fixed = found != NIL && EC_MUST_BE_REDUNDANT(linitial_node(PathKey, found)->pk_eclass);
 		if (found == NIL || !agrees_with_storage(is_fixed ? type->eq_opr : type->lt_opr, column))
 			break;

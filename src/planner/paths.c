@@ -11,6 +11,7 @@
 #include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
 #include "planner/paths.h"
 #include "utils/lsyscache.h"
 
@@ -61,7 +62,7 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 
 		bound.order = list_concat(bound.order, cs_order_of(clause, key));
 		if (rel->top_parent_relids != NULL)
-			key = adjust_appendrel_attrs_multilevel(root, key, rel->relids, rel->top_parent_relids);
+			key = adjust_appendrel_attrs_multilevel(root, key, rel, rel->top_parent);
 		bound.keys = lappend(bound.keys, key);
 	}
 	if (!cs_expr_is_supported((Node *) list_make2(bound.keys, bound.counts)) ||
@@ -94,6 +95,23 @@ cs_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *met
 	path->custom_private =
 		list_make4(list_make1_int(flags), bound->order, bound->keys, bound->counts);
 	return path;
+}
+
+void
+cs_path_set_children(CustomPath *path, List *children)
+{
+	ListCell *cell;
+
+	path->custom_paths = children;
+	foreach(cell, children)
+	{
+		Path *child = lfirst(cell);
+
+		path->path.parallel_safe &= child->parallel_safe;
+#if PG_VERSION_NUM >= 180000
+		path->path.disabled_nodes += child->disabled_nodes;
+#endif
+	}
 }
 
 void
@@ -149,6 +167,38 @@ cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, 
 	plan->custom_exprs = list_make3(batch_quals, bound.keys, bound.counts);
 	plan->custom_private = list_make2(linitial(path->custom_private), bound.order);
 	return plan;
+}
+
+static bool
+is_same_column(Node *a, Node *b)
+{
+	if (IsA(a, Var) && IsA(b, Var))
+		return ((Var *) a)->varno == ((Var *) b)->varno &&
+			   ((Var *) a)->varattno == ((Var *) b)->varattno;
+	return IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar) &&
+		   ((PlaceHolderVar *) a)->phid == ((PlaceHolderVar *) b)->phid;
+}
+
+static Node *
+respell_columns(Node *node, void *columns)
+{
+	ListCell *cell;
+
+	if (node != NULL && (IsA(node, Var) || IsA(node, PlaceHolderVar)))
+		foreach(cell, (List *) columns)
+			if (is_same_column(node, lfirst(cell)))
+				return copyObject(lfirst(cell));
+	return expression_tree_mutator(node, respell_columns, columns);
+}
+
+void
+cs_plan_match_nulling(CustomScan *plan, List *outputs)
+{
+	List *columns = list_concat_copy(outputs, get_tlist_exprs(plan->custom_scan_tlist, true));
+
+	plan->custom_scan_tlist = (List *) respell_columns((Node *) plan->custom_scan_tlist, columns);
+	plan->custom_exprs = (List *) respell_columns((Node *) plan->custom_exprs, columns);
+	plan->scan.plan.qual = (List *) respell_columns((Node *) plan->scan.plan.qual, columns);
 }
 
 static bool

@@ -11,6 +11,7 @@
 #include "exec/plan.h"
 #include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
+#include "shims.h"
 
 /* One value through a kernel, and one through a table of groups. */
 #define CS_VALUE_COST (cpu_operator_cost / 20)
@@ -53,6 +54,9 @@ extern CustomPath *cs_path_create(RelOptInfo *rel, PathTarget *target,
 
 extern CsBoundPlan cs_path_bound(const CustomPath *path);
 
+/* The path takes on what keeps its children from running in parallel, or from being chosen. */
+extern void cs_path_set_children(CustomPath *path, List *children);
+
 /* What the path's own file needs to make its plan. */
 extern void		   cs_path_set_details(CustomPath *path, const void *details);
 extern const void *cs_path_details(const CustomPath *path);
@@ -60,6 +64,12 @@ extern const void *cs_path_details(const CustomPath *path);
 /* The plan for such a path.  quals are in the order in which they must be tested. */
 extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
 								  List *quals);
+
+/*
+ * From 16, a column is written differently above an outer join than below it, yet a
+ * custom scan may have only one spelling.  Give it that of outputs, or else of its scan tuple.
+ */
+extern void cs_plan_match_nulling(CustomScan *plan, List *outputs);
 
 /* The share of a path's rows that it can give as batches. */
 extern double cs_path_batch_share(Path *path);

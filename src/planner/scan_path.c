@@ -165,8 +165,12 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 		   nlogged * share * (cpu_tuple_cost + quals.per_tuple);
 	if (bound_prunes(&bound))
 		work *= TOPN_SHARE;
-	path->path.startup_cost =
-		quals.startup + rel->reltarget->cost.startup + (enable_seqscan ? 0 : disable_cost);
+	path->path.startup_cost = quals.startup + rel->reltarget->cost.startup;
+#if PG_VERSION_NUM >= 180000
+	path->path.disabled_nodes = !enable_seqscan;
+#else
+	path->path.startup_cost += enable_seqscan ? 0 : disable_cost;
+#endif
 	path->path.total_cost = path->path.startup_cost + work / divisor +
 							path->path.rows * (cpu_tuple_cost + rel->reltarget->cost.per_tuple);
 	return &path->path;

@@ -22,6 +22,7 @@
 #include "parser/parsetree.h"
 #include "planner/subquery.h"
 #include "rewrite/rewriteManip.h"
+#include "shims.h"
 #include "storage/options.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -269,6 +270,20 @@ lacks_lookup(Query *subquery, Node *key)
 	return lacks;
 }
 
+/* Such a column stands for an expression, which may fail. */
+static bool
+has_virtual_column(Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+	bool	 found = false;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+		found |=
+			TupleDescAttr(RelationGetDescr(table), i)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL;
+	table_close(table, NoLock);
+	return found;
+}
+
 static bool
 is_plain_aggregate(Query *subquery)
 {
@@ -280,7 +295,8 @@ is_plain_aggregate(Query *subquery)
 
 		if (rte->rtekind != RTE_JOIN &&
 			(rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_FOREIGN_TABLE ||
-			 rte->tablesample != NULL || may_fail((Node *) rte->securityQuals, NULL)))
+			 rte->tablesample != NULL || has_virtual_column(rte->relid) ||
+			 may_fail((Node *) rte->securityQuals, NULL)))
 			return false;
 	}
 	return subquery->hasAggs && list_length(subquery->targetList) == 1 &&
@@ -365,6 +381,24 @@ move_correlation(Decorrelation *work, Node *condition)
 	return true;
 }
 
+/* Join all of FROM to a subquery.  The join's entry is the last of the range table. */
+static void
+add_left_join(Query *query, RangeTblRef *right, List *clauses)
+{
+	RangeTblEntry *rte = makeNode(RangeTblEntry);
+	JoinExpr	  *join = makeNode(JoinExpr);
+
+	rte->rtekind = RTE_JOIN;
+	rte->jointype = join->jointype = JOIN_LEFT;
+	rte->eref = makeAlias("unnamed_join", NIL);
+	query->rtable = lappend(query->rtable, rte);
+	join->rtindex = list_length(query->rtable);
+	join->larg = (Node *) makeFromExpr(query->jointree->fromlist, NULL);
+	join->rarg = (Node *) right;
+	join->quals = (Node *) make_ands_explicit(clauses);
+	query->jointree->fromlist = list_make1(join);
+}
+
 /* The expression that takes a scalar subquery's place, after a join has been added for it; or NULL. */
 static Node *
 decorrelate(Query *query, Query *subquery)
@@ -372,7 +406,6 @@ decorrelate(Query *query, Query *subquery)
 	Decorrelation work = {copyObject(subquery), list_length(query->rtable) + 1};
 	Node		 *result = (Node *) linitial_node(TargetEntry, work.grouped->targetList)->expr;
 	List		 *conditions = NIL;
-	JoinExpr	 *join;
 	ListCell	 *cell;
 
 	work.grouped->targetList = NIL;
@@ -387,13 +420,9 @@ decorrelate(Query *query, Query *subquery)
 		may_fail((Node *) work.grouped->jointree, NULL))
 		return NULL;
 
-	join = makeNode(JoinExpr);
-	join->jointype = JOIN_LEFT;
-	join->larg = (Node *) makeFromExpr(query->jointree->fromlist, NULL);
-	join->rarg = (Node *) add_subquery(query, work.grouped);
-	join->quals = (Node *) make_ands_explicit(work.join_clauses);
-	query->jointree->fromlist = list_make1(join);
-	return result;
+	add_left_join(query, add_subquery(query, work.grouped), work.join_clauses);
+	return add_nulling_relids(result, bms_make_singleton(work.rtindex),
+							  bms_make_singleton(list_length(query->rtable)));
 }
 
 static Node *

@@ -30,7 +30,7 @@
 
 typedef struct WriteBuffer
 {
-	RelFileNode		 node;
+	RelFileLocator	 node;
 	Oid				 relid;
 	SubTransactionId subid;
 	uint64			 nrows;			/* inserted since somebody had to read them */
@@ -59,11 +59,11 @@ find_buffer(Relation rel, HASHACTION action)
 	WriteBuffer *buffer;
 	bool		 found;
 
-	if (last_buffer != NULL && RelFileNodeEquals(last_buffer->node, rel->rd_node))
+	if (last_buffer != NULL && RelFileLocatorEquals(last_buffer->node, rel->rd_locator))
 		return last_buffer;
 	if (buffers == NULL)
 	{
-		HASHCTL control = {.keysize = sizeof(RelFileNode),
+		HASHCTL control = {.keysize = sizeof(RelFileLocator),
 						   .entrysize = sizeof(WriteBuffer),
 						   .hcxt = TopTransactionContext};
 
@@ -72,9 +72,9 @@ find_buffer(Relation rel, HASHACTION action)
 		buffers =
 			hash_create("columnstore buffers", 4, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	}
-	buffer = hash_search(buffers, &rel->rd_node, action, &found);
+	buffer = hash_search(buffers, &rel->rd_locator, action, &found);
 	if (buffer != NULL && !found)
-		*buffer = (WriteBuffer){.node = rel->rd_node};
+		*buffer = (WriteBuffer){.node = rel->rd_locator};
 	return last_buffer = buffer;
 }
 
@@ -113,7 +113,7 @@ static bool
 write_tablet_of(WriteBuffer *buffer)
 {
 	Relation rel = RelationIdGetRelation(buffer->relid);
-	bool	 current = rel != NULL && RelFileNodeEquals(rel->rd_node, buffer->node);
+	bool	 current = rel != NULL && RelFileLocatorEquals(rel->rd_locator, buffer->node);
 
 	if (current)
 		write_tablet(buffer, rel);

@@ -17,6 +17,7 @@
 #include <xxhash.h>
 
 #include "commands/vacuum.h"
+#include "shims.h"
 #include "storage/chain.h"
 #include "storage/lmgr.h"
 #include "storage/marks.h"
@@ -542,7 +543,7 @@ cs_marks_prune(CsTable *table)
 	{
 		Buffer buffer;
 
-		vacuum_delay_point();
+		vacuum_delay_point(false);
 		buffer = find_page(table, rowid, BUFFER_LOCK_EXCLUSIVE);
 		start_set(&set, buffer);
 		collect_live(table, buffer, &set);

@@ -81,7 +81,7 @@ cs_page_pin(Relation rel, BlockNumber block, Buffer *hint)
 {
 	if (hint == NULL)
 		return read_block(rel, block);
-	if (*hint != InvalidBuffer && ReadRecentBuffer(rel->rd_node, MAIN_FORKNUM, block, *hint))
+	if (*hint != InvalidBuffer && ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, *hint))
 	{
 		pgstat_count_buffer_read(rel);
 		pgstat_count_buffer_hit(rel);

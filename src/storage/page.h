@@ -9,6 +9,7 @@
 #ifndef CS_PAGE_H
 #define CS_PAGE_H
 
+#include "compat.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
@@ -67,9 +68,9 @@ extern Buffer cs_page_read(Relation rel, BlockNumber block, CsPageKind kind, int
 extern Buffer cs_page_claim(Relation rel, BlockNumber block);
 
 extern bool cs_page_is_sound(Buffer buffer, CsPageKind kind);
-extern void cs_table_damaged(Relation rel, const char *detail) pg_attribute_noreturn();
+extern void cs_table_damaged(Relation rel, const char *detail) __attribute__((noreturn));
 extern void cs_page_damaged(Relation rel, BlockNumber block, CsPageKind kind)
-	pg_attribute_noreturn();
+	__attribute__((noreturn));
 
 /* Set where the used front of a page ends, and how much of it the checksum covers. */
 static inline void

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "shims.h"
 #include "storage/changed.h"
 #include "storage/predicate.h"
 #include "storage/rowlock.h"
@@ -78,7 +79,7 @@ cs_rowlock_wait(Relation rel, CsRowId rowid, TransactionId xid, LockWaitPolicy p
 	cs_rowid_to_tid(rowid, &tid);
 	if (policy == LockWaitBlock)
 		XactLockTableWait(xid, rel, &tid, purpose);
-	else if (!ConditionalXactLockTableWait(xid))
+	else if (!ConditionalXactLockTableWait(xid, policy == LockWaitError && log_lock_failures))
 	{
 		if (policy == LockWaitError)
 			report_unavailable(rel);
@@ -92,7 +93,8 @@ join_queue(Relation rel, ItemPointer tid, LockTupleMode mode, LockWaitPolicy pol
 {
 	if (policy == LockWaitBlock)
 		LockTuple(rel, tid, queue_modes[mode]);
-	else if (!ConditionalLockTuple(rel, tid, queue_modes[mode]))
+	else if (!ConditionalLockTuple(rel, tid, queue_modes[mode],
+								   policy == LockWaitError && log_lock_failures))
 	{
 		if (policy == LockWaitError)
 			report_unavailable(rel);

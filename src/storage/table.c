@@ -100,10 +100,10 @@ cs_table_get(Relation rel)
 
 	if (table == NULL || table->relid != RelationGetRelid(rel))
 		table = last_table = find_table(RelationGetRelid(rel));
-	if (!RelFileNodeEquals(table->node, rel->rd_node))
+	if (!RelFileLocatorEquals(table->node, rel->rd_locator))
 	{
 		cs_table_forget(table);
-		table->node = rel->rd_node;
+		table->node = rel->rd_locator;
 		table->meta_hint = InvalidBuffer;
 	}
 	table->rel = rel;
@@ -186,7 +186,7 @@ read_meta(CsTable *table)
 
 	/* A buffer proves that the file is not empty, which saves a system call. */
 	if (buffer == InvalidBuffer ||
-		!ReadRecentBuffer(rel->rd_node, MAIN_FORKNUM, CS_META_BLOCK, buffer))
+		!ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, CS_META_BLOCK, buffer))
 	{
 		if (RelationGetNumberOfBlocks(rel) == 0)
 			return InvalidBuffer;

@@ -74,13 +74,13 @@ typedef struct CsList
 
 typedef struct CsTable
 {
-	Oid			relid;
-	Relation	rel;
-	RelFileNode node;
-	uint64		serial; /* unique in this backend; changes with the storage */
-	Buffer		meta_hint;
-	CsMeta		meta; /* as last read; all zero for an empty file */
-	CsList		lists[CS_NLISTS];
+	Oid			   relid;
+	Relation	   rel;
+	RelFileLocator node;
+	uint64		   serial; /* unique in this backend; changes with the storage */
+	Buffer		   meta_hint;
+	CsMeta		   meta; /* as last read; all zero for an empty file */
+	CsList		   lists[CS_NLISTS];
 
 	/* Kept by changed.c: the last of its lists to name the table. */
 	uint64 changed_serial;

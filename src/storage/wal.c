@@ -11,6 +11,7 @@
 
 #include "access/nbtxlog.h"
 #include "access/xloginsert.h"
+#include "compat.h"
 #include "miscadmin.h"
 #include "storage/wal.h"
 
@@ -115,7 +116,11 @@ cs_change_finish(CsChange *change)
 void
 cs_wal_conflict(Relation rel, FullTransactionId xid)
 {
-	xl_btree_reuse_page record = {.node = rel->rd_node, .latestRemovedFullXid = xid};
+#if PG_VERSION_NUM >= 160000
+	xl_btree_reuse_page record = {.locator = rel->rd_locator, .snapshotConflictHorizon = xid};
+#else
+	xl_btree_reuse_page record = {.node = rel->rd_locator, .latestRemovedFullXid = xid};
+#endif
 
 	if (!RelationNeedsWAL(rel) || !XLogStandbyInfoActive())
 		return;
