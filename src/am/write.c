@@ -5,10 +5,8 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
-#include "access/sysattr.h"
 #include "am/callbacks.h"
 #include "am/slot.h"
-#include "catalog/pg_publication.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "shims.h"
@@ -16,33 +14,12 @@
 #include "storage/log.h"
 #include "storage/options.h"
 #include "storage/predicate.h"
+#include "storage/publish.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
-#include "utils/datum.h"
 
 /* A COPY batch of this many rows is seldom the last. */
 #define FULL_BATCH_NROWS 1000
-
-/* Logical decoding does not see our changes, and subscribers must not miss them unawares. */
-static void
-refuse_if_published(Relation rel, CmdType command)
-{
-	PublicationDesc	   description;
-	PublicationActions actions;
-
-	if (rel->rd_pubdesc == NULL && (!is_publishable_relation(rel) || rel->rd_rel->relrewrite))
-		return;
-	RelationBuildPublicationDesc(rel, &description);
-	actions = description.pubactions;
-	if (command == CMD_INSERT ? actions.pubinsert :
-		command == CMD_UPDATE ? actions.pubupdate :
-								actions.pubdelete)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot change columnstore table \"%s\" because it is published",
-					   RelationGetRelationName(rel)),
-				errdetail("Logical replication does not carry changes to columnstore tables."),
-				errhint("Remove the table from the publication, or make it a heap table."));
-}
 
 static void
 refuse_in_parallel_mode(const char *verb)
@@ -77,7 +54,6 @@ static void
 insert_rows(Relation rel, TupleTableSlot **slots, int nslots, CommandId cid, int options,
 			CsRoute route, uint32 speculative_token)
 {
-	refuse_if_published(rel, CMD_INSERT);
 	for (int i = 0; i < nslots; i++)
 		store_row(rel, slots[i], cid, options, route, speculative_token, InvalidTransactionId);
 	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
@@ -93,6 +69,8 @@ insert_batch(Relation rel, TupleTableSlot **slots, int nslots, CommandId cid, in
 
 	insert_rows(rel, slots, nslots, cid, options,
 				is_load || nslots >= FULL_BATCH_NROWS ? CS_ROUTE_BUFFER : CS_ROUTE_ANY, 0);
+	if (cs_publish_is_needed(rel) && !(options & TABLE_INSERT_NO_LOGICAL))
+		cs_publish_inserts(rel, slots, nslots);
 }
 
 static void
@@ -115,6 +93,8 @@ complete_speculation(Relation rel, TupleTableSlot *slot, uint32 token, bool succ
 	cs_log_decide(cs_table_get(rel), cs_rowid_from_tid(&slot->tts_tid), succeeded);
 	if (!succeeded)
 		pgstat_count_heap_delete(rel);
+	else if (cs_publish_is_needed(rel))
+		cs_publish_inserts(rel, &slot, 1);
 }
 
 static void
@@ -133,15 +113,17 @@ begin_claim(ItemPointer tid, CommandId cid, LockTupleMode mode, XLTW_Oper purpos
 					 .purpose = purpose};
 }
 
-/* The claim of an UPDATE or DELETE, for a row that the caller has looked for. */
+/* The claim of an UPDATE, or without a new row a DELETE, on a row that was looked for. */
 static TM_Result
-claim_to_end(CsTable *table, CsRow *row, bool found, CsClaim *claim, bool wait,
+claim_to_end(CsTable *table, CsRow *row, bool found, TupleTableSlot *new, CsClaim *claim, bool wait,
 			 TM_FailureData *failure)
 {
 	TM_Result result;
 
 	claim->wait_policy = wait ? LockWaitBlock : LockWaitSkip;
 	result = found ? cs_rowlock_claim(table, row, claim, failure) : TM_Invisible;
+	if (result == TM_Ok && cs_publish_is_needed(table->rel))
+		cs_publish_ending(table, row, new);
 	cs_row_release(row);
 	if (result == TM_Invisible)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -160,11 +142,10 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 	TM_Result result;
 
 	refuse_in_parallel_mode("delete");
-	refuse_if_published(rel, CMD_DELETE);
 	claim.mark.action = changes_partition ? CS_ACTION_MOVE : CS_ACTION_DELETE;
 	claim.crosscheck = crosscheck;
-	result = claim_to_end(table, &row, cs_row_find(table, claim.mark.rowid, &row), &claim, wait,
-						  failure);
+	result = claim_to_end(table, &row, cs_row_find(table, claim.mark.rowid, &row), NULL, &claim,
+						  wait, failure);
 	if (result == TM_Ok)
 	{
 		CheckForSerializableConflictIn(rel, tid, ItemPointerGetBlockNumber(tid));
@@ -177,23 +158,9 @@ delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, Snap
 static bool
 changes_key(CsTable *table, CsRow *old, TupleTableSlot *new)
 {
-	TupleDesc  descriptor = RelationGetDescr(table->rel);
 	Bitmapset *keys = RelationGetIndexAttrBitmap(table->rel, INDEX_ATTR_BITMAP_KEY);
-	Datum	   values[MaxHeapAttributeNumber];
-	bool	   isnull[MaxHeapAttributeNumber];
-	bool	   changes = false;
+	bool	   changes = cs_row_differs(table, old, new, keys);
 
-	slot_getallattrs(new);
-	for (int member = -1; !changes && (member = bms_next_member(keys, member)) >= 0;)
-	{
-		int				  i = member + FirstLowInvalidHeapAttributeNumber - 1;
-		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
-
-		cs_row_decode(table, old, descriptor, i, i + 1, values, isnull);
-		changes = isnull[i] != new->tts_isnull[i] ||
-				  (!isnull[i] && !datum_image_eq(values[i], new->tts_values[i], attribute->attbyval,
-												 attribute->attlen));
-	}
 	bms_free(keys);
 	return changes;
 }
@@ -212,11 +179,10 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 	TM_Result		result;
 
 	refuse_in_parallel_mode("update");
-	refuse_if_published(rel, CMD_UPDATE);
 	*mode = found && changes_key(table, &row, slot) ? LockTupleExclusive : LockTupleNoKeyExclusive;
 	claim = begin_claim(tid, cid, *mode, XLTW_Update);
 	claim.crosscheck = crosscheck;
-	result = claim_to_end(table, &row, found, &claim, wait, failure);
+	result = claim_to_end(table, &row, found, slot, &claim, wait, failure);
 	*update_indexes = result == TM_Ok ? TU_All : TU_None;
 	if (result != TM_Ok)
 		return result;

@@ -219,12 +219,10 @@ add_to_log(WriteBuffer *buffer, Relation rel, CsOrigin origin, const Datum *valu
 	return cs_log_append(cs_table_get(rel), row, nbytes);
 }
 
-/* Make varlenas plain and dropped columns null, in copies of the arrays if need be. */
-static void
-flatten(TupleDesc descriptor, const Datum **values, const bool **isnull)
+void
+cs_insert_flatten(TupleDesc descriptor, Datum **values, bool **isnull)
 {
-	Datum *new_values = NULL;
-	bool  *new_isnull = NULL;
+	bool is_copy = false;
 
 	for (int i = 0; i < descriptor->natts; i++)
 	{
@@ -235,16 +233,17 @@ flatten(TupleDesc descriptor, const Datum **values, const bool **isnull)
 							 (attribute->attlen != -1 ||
 							  !(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))))
 			continue;
-		if (new_values == NULL)
+		if (!is_copy)
 		{
-			*values = new_values = memcpy(palloc(descriptor->natts * sizeof(Datum)), *values,
-										  descriptor->natts * sizeof(Datum));
-			*isnull = new_isnull = memcpy(palloc(descriptor->natts), *isnull, descriptor->natts);
+			*values = memcpy(palloc(descriptor->natts * sizeof(Datum)), *values,
+							 descriptor->natts * sizeof(Datum));
+			*isnull = memcpy(palloc(descriptor->natts), *isnull, descriptor->natts);
+			is_copy = true;
 		}
 		if (attribute->attisdropped)
-			new_isnull[i] = true;
+			(*isnull)[i] = true;
 		else
-			new_values[i] = PointerGetDatum(detoast_attr(value));
+			(*values)[i] = PointerGetDatum(detoast_attr(value));
 	}
 }
 
@@ -256,7 +255,7 @@ log_has_had_enough(const WriteBuffer *buffer)
 }
 
 CsRowId
-cs_insert(Relation rel, CsOrigin origin, const Datum *values, const bool *isnull, CsRoute route,
+cs_insert(Relation rel, CsOrigin origin, Datum *values, bool *isnull, CsRoute route,
 		  uint32 speculative_token)
 {
 	WriteBuffer	 *buffer = find_buffer(rel, HASH_ENTER);
@@ -277,7 +276,7 @@ cs_insert(Relation rel, CsOrigin origin, const Datum *values, const bool *isnull
 		restart_buffer(buffer);
 		buffer->subid = GetCurrentSubTransactionId();
 	}
-	flatten(descriptor, &values, &isnull);
+	cs_insert_flatten(descriptor, &values, &isnull);
 	if (route == CS_ROUTE_LOG || committing ||
 		(route == CS_ROUTE_ANY && !log_has_had_enough(buffer)))
 		rowid = add_to_log(buffer, rel, origin, values, isnull, speculative_token);

@@ -19,8 +19,11 @@ typedef enum CsRoute
  * Insert a row of the table's descriptor, whose values may be toasted.  A
  * speculative insertion has a token, and goes to the log.
  */
-extern CsRowId cs_insert(Relation rel, CsOrigin origin, const Datum *values, const bool *isnull,
-						 CsRoute route, uint32 speculative_token);
+extern CsRowId cs_insert(Relation rel, CsOrigin origin, Datum *values, bool *isnull, CsRoute route,
+						 uint32 speculative_token);
+
+/* Make varlenas plain and dropped columns null, in copies of the arrays if need be. */
+extern void cs_insert_flatten(TupleDesc descriptor, Datum **values, bool **isnull);
 
 /* A palloc'd copy of a row that this backend has buffered, or NULL. */
 extern CsLogRow *cs_insert_find(Relation rel, CsRowId rowid);

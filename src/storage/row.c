@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
+#include "access/sysattr.h"
 #include "access/xlog.h"
 #include "storage/insert.h"
 #include "storage/log.h"
@@ -13,6 +14,7 @@
 #include "storage/run.h"
 #include "storage/tablets.h"
 #include "storage/xact.h"
+#include "utils/datum.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -163,4 +165,26 @@ cs_row_decode(CsTable *table, CsRow *row, TupleDesc descriptor, int first, int e
 		}
 		cs_logrow_deform(row->copy, descriptor, first, end, values, isnull);
 	}
+}
+
+bool
+cs_row_differs(CsTable *table, CsRow *row, TupleTableSlot *slot, const Bitmapset *columns)
+{
+	TupleDesc descriptor = RelationGetDescr(table->rel);
+	Datum	  values[MaxHeapAttributeNumber];
+	bool	  isnull[MaxHeapAttributeNumber];
+
+	slot_getallattrs(slot);
+	for (int member = -1; (member = bms_next_member(columns, member)) >= 0;)
+	{
+		int				  i = member + FirstLowInvalidHeapAttributeNumber - 1;
+		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+
+		cs_row_decode(table, row, descriptor, i, i + 1, values, isnull);
+		if (isnull[i] != slot->tts_isnull[i] ||
+			(!isnull[i] && !datum_image_eq(values[i], slot->tts_values[i], attribute->attbyval,
+										   attribute->attlen)))
+			return true;
+	}
+	return false;
 }

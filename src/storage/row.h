@@ -8,6 +8,7 @@
 #ifndef CS_ROW_H
 #define CS_ROW_H
 
+#include "executor/tuptable.h"
 #include "storage/logrow.h"
 #include "storage/viewer.h"
 
@@ -52,5 +53,9 @@ extern bool cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, boo
  */
 extern void cs_row_decode(CsTable *table, CsRow *row, TupleDesc descriptor, int first, int end,
 						  Datum *values, bool *isnull);
+
+/* Do a row and a slot differ in the bytes of some columns, numbered as in an index's bitmap? */
+extern bool cs_row_differs(CsTable *table, CsRow *row, TupleTableSlot *slot,
+						   const Bitmapset *columns);
 
 #endif
