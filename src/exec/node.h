@@ -15,7 +15,7 @@
 #include "exec/topn.h"
 #include "shims.h"
 
-#define CS_NODE_NCOUNTERS 10
+#define CS_NODE_NCOUNTERS 16
 
 typedef struct CsNode CsNode;
 

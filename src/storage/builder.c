@@ -7,6 +7,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "storage/builder.h"
+#include "storage/rollups.h"
 #include "storage/run.h"
 #include "storage/space.h"
 #include "storage/tablets.h"
@@ -295,6 +296,7 @@ finish(CsBuilder *builder, CsTable *table, Purpose purpose)
 		built.entries[i].data = cs_blob_finish(&blobs[i], table);
 	if (built.entries[0].kind == CS_ENTRY_MAP)
 		built.entries[0].run_id = built.entries[1].run_id = built.entries[0].data.id;
+	cs_rollups_write(table, &built.entries[built.nentries - 1]);
 	if (purpose == PUBLISH)
 		cs_directory_add(table, built.entries, built.nentries);
 	forget_rows(builder);

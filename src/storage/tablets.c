@@ -53,7 +53,7 @@ read_source(CsSource *source, uint64 offset, Size nbytes, void *destination)
 {
 	CsOpenTablet *open = (CsOpenTablet *) ((char *) source - offsetof(CsOpenTablet, source));
 
-	cs_blob_read(&open->reader, offset, nbytes, destination);
+	cs_blob_read(&open->reader, open->key.offset + offset, nbytes, destination);
 }
 
 /* A tablet takes more memory as more of it is parsed. */
@@ -116,44 +116,64 @@ find_tablet(CsTabletKey key)
 	return open;
 }
 
-static void
-parse_tablet(CsOpenTablet *open, Relation rel, const CsEntry *entry)
+static CsTablet *
+parse_tablet(CsOpenTablet *open, const CsEntry *entry, const CsBlob *blob, uint64 nbytes)
 {
 	MemoryContext caller = MemoryContextSwitchTo(open->context);
-	CsTablet	 *tablet;
 
 	/* An earlier attempt may have failed. */
 	MemoryContextReset(open->context);
-	open->source.nbytes = entry->data.nbytes - entry->nid_groups * sizeof(CsIdGroup);
+	open->source.nbytes = nbytes;
 	open->source.tablet_id = entry->data.id;
 	open->source.read = read_source;
-	open->map = (CsIdMap){entry->first_rowid, entry->nrows, entry->nid_groups};
-	cs_blob_open(&open->reader, rel, &entry->data, entry->data.id, true);
+	cs_blob_open(&open->reader, open->reader.rel, blob, entry->data.id, true);
 	MemoryContextSwitchTo(caller);
-
-	tablet = cs_tablet_open(&open->source, open->context);
-	if (cs_tablet_nrows(tablet) != entry->nrows ||
-		cs_tablet_nchunks(tablet) < (cs_entry_is_tablet(entry) ? CS_NHIDDEN_CHUNKS : 1))
-		cs_source_damaged(&open->source, "It is not the tablet that the directory describes.");
-	open->tablet = tablet;
+	return cs_tablet_open(&open->source, open->context);
 }
 
-CsOpenTablet *
-cs_tablets_open(CsTable *table, const CsEntry *entry)
+static inline CsOpenTablet *
+use_tablet(CsTable *table, CsTabletKey key)
 {
-	CsTabletKey	  key = {table->serial, entry->data.id};
 	CsOpenTablet *open =
 		dlist_is_empty(&by_use) ? NULL : dlist_tail_element(CsOpenTablet, by_use, &by_use);
 
 	if (open != NULL)
 		count_memory(open);
-	if (open == NULL || open->key.tablet_id != key.tablet_id ||
-		open->key.table_serial != key.table_serial)
+	if (open == NULL || memcmp(&open->key, &key, sizeof(key)) != 0)
 		open = find_tablet(key);
 	open->source.table_name = RelationGetRelationName(table->rel);
 	open->reader.rel = table->rel;
+	return open;
+}
+
+CsOpenTablet *
+cs_tablets_open(CsTable *table, const CsEntry *entry)
+{
+	CsOpenTablet *open = use_tablet(table, (CsTabletKey){table->serial, entry->data.id});
+
 	if (open->tablet == NULL)
-		parse_tablet(open, table->rel, entry);
+	{
+		CsTablet *tablet = parse_tablet(open, entry, &entry->data,
+										entry->data.nbytes - entry->nid_groups * sizeof(CsIdGroup));
+
+		if (cs_tablet_nrows(tablet) != entry->nrows ||
+			cs_tablet_nchunks(tablet) < (cs_entry_is_tablet(entry) ? CS_NHIDDEN_CHUNKS : 1))
+			cs_source_damaged(&open->source, "It is not the tablet that the directory describes.");
+		open->map = (CsIdMap){entry->first_rowid, entry->nrows, entry->nid_groups};
+		open->tablet = tablet;
+	}
+	count_memory(open);
+	return open;
+}
+
+CsOpenTablet *
+cs_tablets_open_part(CsTable *table, const CsEntry *entry, const CsBlob *blob, uint64 offset,
+					 uint64 nbytes)
+{
+	CsOpenTablet *open = use_tablet(table, (CsTabletKey){table->serial, blob->id, offset});
+
+	if (open->tablet == NULL)
+		open->tablet = parse_tablet(open, entry, blob, nbytes);
 	count_memory(open);
 	return open;
 }

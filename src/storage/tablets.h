@@ -29,6 +29,7 @@ typedef struct CsTabletKey
 {
 	uint64 table_serial;
 	uint64 tablet_id;
+	uint64 offset; /* in the blob */
 } CsTabletKey;
 
 typedef struct CsOpenTablet
@@ -43,6 +44,9 @@ typedef struct CsOpenTablet
 	CsIdMap			map;
 	uint64			dead_id;
 	CsMask		   *dead;
+	uint64			rollups_id; /* these three are kept by rollups.c */
+	uint64			nrollups;
+	void		   *rollups;
 	struct CsFence *fences;
 	MemoryContext	context;
 	Size			nbytes; /* as last counted */
@@ -51,6 +55,10 @@ typedef struct CsOpenTablet
 
 /* Unless it is pinned, the result lasts until the next call of a function here. */
 extern CsOpenTablet *cs_tablets_open(CsTable *table, const CsEntry *entry);
+
+/* The same for one that is a part of another of an entry's blobs. */
+extern CsOpenTablet *cs_tablets_open_part(CsTable *table, const CsEntry *entry, const CsBlob *blob,
+										  uint64 offset, uint64 nbytes);
 
 /* The rows that nobody can see, as one mask for each vector, or NULL.  Lasts as long. */
 extern const CsMask *cs_tablets_dead(CsTable *table, const CsEntry *entry);
