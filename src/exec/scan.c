@@ -455,9 +455,13 @@ attach(CsNode *node, dsm_segment *segment)
 static void
 explain(CsNode *node, List *context, ExplainState *es)
 {
-	static const char *const tablets[] = {
-		"Read", "Skipped by Key", "Skipped by Bounds", "Skipped by Bloom", "Answered by Footer",
-		NULL};
+	static const char *const tablets[] = {"Read",
+										  "Skipped by Key",
+										  "Skipped by Bounds",
+										  "Skipped by Bloom",
+										  "Answered by Footer",
+										  "Answered by Rollup",
+										  NULL};
 	static const char *const zones[] = {"Read", "Skipped by Bounds", NULL};
 	CsScan					*scan = (CsScan *) node;
 	TupleDesc				 descriptor = RelationGetDescr(node->state.ss.ss_currentRelation);
@@ -518,5 +522,16 @@ cs_scan_offer_footers(CsNode *node, CsFooterReader reader, void *argument)
 	{
 		((CsScan *) node)->footer_reader = reader;
 		((CsScan *) node)->footer_argument = argument;
+	}
+}
+
+void
+cs_scan_offer_tablets(CsNode *node, CsTabletTaker taker, void *argument)
+{
+	if (node->methods == &methods)
+	{
+		((CsScan *) node)->tablet_taker = taker;
+		((CsScan *) node)->taker_argument = argument;
+		((CsScan *) node)->may_index = false;
 	}
 }

@@ -6,6 +6,7 @@
 #define CS_SCAN_H
 
 #include "exec/node.h"
+#include "storage/view.h"
 
 /* Some rows, and for each column of the node's output its summary or NULL. */
 typedef bool (*CsFooterReader)(void *argument, const CsSummary *const *summaries, uint32 nrows);
@@ -15,5 +16,19 @@ typedef bool (*CsFooterReader)(void *argument, const CsSummary *const *summaries
  * and all pass.  A tablet that it accepts is not scanned.
  */
 extern void cs_scan_offer_footers(CsNode *node, CsFooterReader reader, void *argument);
+
+typedef enum CsOffer
+{
+	CS_OFFER_ESTIMATE, /* nothing is being read yet */
+	CS_OFFER_TAKE,	   /* made once for each tablet, to one participant */
+	CS_OFFER_REPEAT	   /* the answer must be that of CS_OFFER_TAKE */
+} CsOffer;
+
+/* nvectors is how many of the tablet's vectors would be read. */
+typedef bool (*CsTabletTaker)(void *argument, CsView *view, int tabletno, uint32 nvectors,
+							  CsOffer offer);
+
+/* If the node is a scan, offer the taker each tablet that pruning leaves.  One that it accepts is not scanned. */
+extern void cs_scan_offer_tablets(CsNode *node, CsTabletTaker taker, void *argument);
 
 #endif

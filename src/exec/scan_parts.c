@@ -212,6 +212,20 @@ offer_footer(CsScan *scan, bool is_trial)
 		!is_trial && scan->first_vector == 0 ? cs_tablet_nrows(scan->place.tablet) : 0);
 }
 
+static bool
+offer_tablet(CsScan *scan, int turn, CsOffer offer)
+{
+	uint32 nvectors = 0;
+
+	if (scan->tablet_taker == NULL)
+		return false;
+	while (!begins_tablet(scan, turn))
+		turn--;
+	for (; turn < scan->nranges && scan->ranges[turn].part == scan->part; turn++)
+		nvectors += scan->ranges[turn].end_vector - scan->ranges[turn].first_vector;
+	return scan->tablet_taker(scan->taker_argument, scan->view, scan->part, nvectors, offer);
+}
+
 /* Has a search left so little of the tablet that reading its bloom filters would not pay? */
 static bool
 is_narrow(const CsScan *scan)
@@ -229,6 +243,8 @@ admit_tablet(CsScan *scan)
 	CsCondition	 *contender = scan->ranks ? cs_topn_condition(scan->node.top) : NULL;
 	const CsMask *visible;
 	CsScanCounter outcome;
+	bool		  is_first = scan->first_vector == scan->ranges[scan->turn].first_vector &&
+					begins_tablet(scan, scan->turn);
 
 	/* A serializable scan conflicts with the writers of rows that it rejects, too. */
 	if (IsolationIsSerializable() &&
@@ -243,10 +259,11 @@ admit_tablet(CsScan *scan)
 		outcome = CS_TABLETS_SKIPPED_BY_BLOOM;
 	else if (!cs_view_may_see(scan->view, scan->part))
 		return false;
+	else if (offer_tablet(scan, scan->turn, is_first ? CS_OFFER_TAKE : CS_OFFER_REPEAT))
+		outcome = CS_TABLETS_FROM_ROLLUP;
 	else
 		outcome = offer_footer(scan, false) ? CS_TABLETS_FROM_FOOTER : CS_TABLETS_READ;
-	scan->node.counters[outcome] += scan->first_vector == scan->ranges[scan->turn].first_vector &&
-									begins_tablet(scan, scan->turn);
+	scan->node.counters[outcome] += is_first;
 	if (outcome == CS_TABLETS_FROM_FOOTER && scan->first_vector == 0)
 		cs_scan_count_rows(scan, cs_tablet_nrows(scan->place.tablet));
 	return outcome == CS_TABLETS_READ;
@@ -354,7 +371,7 @@ cs_scan_estimate(CsNode *node)
 		if (scan->place.tablet == NULL)
 			nkept += 20;
 		else if (may_match(scan, CS_BY_BOUNDS) && may_match(scan, CS_BY_BLOOM) &&
-				 !offer_footer(scan, true))
+				 !offer_footer(scan, true) && !offer_tablet(scan, turn, CS_OFFER_ESTIMATE))
 		{
 			nkept += (range->end_vector - range->first_vector) * sample_zones(scan, range);
 			if (++nranges_kept <= 2)

@@ -21,6 +21,7 @@ typedef enum CsScanCounter
 	CS_TABLETS_SKIPPED_BY_BOUNDS,
 	CS_TABLETS_SKIPPED_BY_BLOOM,
 	CS_TABLETS_FROM_FOOTER,
+	CS_TABLETS_FROM_ROLLUP,
 	CS_ZONES_READ,
 	CS_ZONES_SKIPPED,
 	CS_LOG_ROWS,
@@ -107,6 +108,8 @@ typedef struct CsScan
 
 	CsFooterReader footer_reader;
 	void		  *footer_argument;
+	CsTabletTaker  tablet_taker;
+	void		  *taker_argument;
 } CsScan;
 
 /* scan.c */

@@ -134,6 +134,12 @@ cs_view_attach(Relation rel, TupleDesc descriptor, Snapshot snapshot, const void
 	return create_view(table, descriptor, snapshot, &version);
 }
 
+CsTable *
+cs_view_table(const CsView *view)
+{
+	return view->table;
+}
+
 int
 cs_view_ntablets(const CsView *view)
 {

@@ -50,6 +50,7 @@ extern void	   cs_view_share(const CsView *view, void *shared);
 extern CsView *cs_view_attach(Relation rel, TupleDesc descriptor, Snapshot snapshot,
 							  const void *shared);
 
+extern CsTable		 *cs_view_table(const CsView *view);
 extern int			  cs_view_ntablets(const CsView *view);
 extern const CsEntry *cs_view_entry(const CsView *view, int tabletno);
 
