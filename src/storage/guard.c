@@ -8,8 +8,8 @@
 #include "storage/guard.h"
 #include "utils/resowner.h"
 
-ErrorData *
-cs_guard(void (*work)(void *argument), void *argument)
+static ErrorData *
+guard(void (*work)(void *argument), void *argument, bool keeps)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -27,8 +27,23 @@ cs_guard(void (*work)(void *argument), void *argument)
 		FlushErrorState();
 	}
 	PG_END_TRY();
-	RollbackAndReleaseCurrentSubTransaction();
+	if (keeps && error == NULL)
+		ReleaseCurrentSubTransaction();
+	else
+		RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(caller);
 	CurrentResourceOwner = owner;
 	return error;
+}
+
+ErrorData *
+cs_guard(void (*work)(void *argument), void *argument)
+{
+	return guard(work, argument, false);
+}
+
+ErrorData *
+cs_guard_keeping(void (*work)(void *argument), void *argument)
+{
+	return guard(work, argument, true);
 }

@@ -11,4 +11,7 @@
  */
 extern ErrorData *cs_guard(void (*work)(void *argument), void *argument);
 
+/* The same, but work that succeeds is kept, with its memory and the command's progress report. */
+extern ErrorData *cs_guard_keeping(void (*work)(void *argument), void *argument);
+
 #endif
