@@ -34,6 +34,7 @@
 #define lc_ctype_is_c(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
 #else
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#define populate_compact_attribute(descriptor, i) ((void) 0)
 #define index_beginscan(rel, index, snapshot, instrument, nkeys, norders) \
 	index_beginscan(rel, index, snapshot, nkeys, norders)
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()

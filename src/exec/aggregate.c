@@ -16,6 +16,8 @@
 #include "exec/aggregate.h"
 #include "exec/compare.h"
 #include "exec/lanes.h"
+#include "exec/percentile.h"
+#include "exec/sketches.h"
 #include "exec/topn.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -24,7 +26,6 @@
 #include "shims.h"
 #include "storage/view.h"
 #include "utils/acl.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
 #include "utils/fmgroids.h"
@@ -41,6 +42,7 @@ typedef enum Function
 	GENERIC,
 	REPLAYED,
 	FIRST,
+	SKETCH,
 	COUNT,
 	SUM,
 	AVG,
@@ -57,15 +59,16 @@ typedef enum Function
 
 struct CsAggregate
 {
-	Function	   function;
-	CsType		   type; /* of the result */
-	CsAccumulator *accumulator;
-	CsAccumulator *squares; /* for an exact variance */
-	int			   column;	/* of the first row */
-	CsExpr		  *fraction;
-	Oid			   element_type; /* of the result, if there is an array of fractions */
-	bool		   descending;
-	SortSupport	   order; /* if the values are sorted */
+	Function				 function;
+	CsType					 type; /* of the result */
+	CsAccumulator			*accumulator;
+	CsAccumulator			*squares; /* for an exact variance */
+	int						 column;  /* of the first row */
+	const CsSketchAggregate *sketch;
+	CsExpr					*fraction;
+	Oid						 element_type; /* of the result, if there is an array of fractions */
+	bool					 descending;
+	SortSupport				 order; /* if the values are sorted */
 
 	/* For many exact averages: the quotient of a batch of sums and counts. */
 	CsCompiler *compiler;
@@ -76,9 +79,10 @@ struct CsAggregate
 /* One group's values, for a percentile. */
 typedef struct Collected
 {
-	CsLaneList *list;
-	Datum	   *sorted; /* or NULL */
-	int64		length;
+	const CsAggregate *aggregate;
+	CsLaneList		  *list;
+	Datum			  *sorted; /* or NULL */
+	int64			   length;
 } Collected;
 
 #define EVERY_NUMBER(name) \
@@ -138,6 +142,8 @@ known_function_of(const Aggref *aggref)
 		case F_MODE:
 			return MODE;
 		default:
+			if (cs_sketch_aggregate(aggref) != NULL)
+				return SKETCH;
 			operator= sort_operator(aggref);
 			if (!OidIsValid(operator) ||
 				(get_typbyval(aggref->aggtype) && !orders_lanes(operator, & descending)))
@@ -291,6 +297,14 @@ square(Expr *arg, CsType type)
 	return call(F_NUMERIC_MUL, NUMERICOID, list_make2(arg, arg));
 }
 
+static void
+prepare_fraction(CsAggregate *aggregate, const Aggref *aggref, Expr *fraction)
+{
+	aggregate->fraction = cs_expr_compile(aggregate->compiler, fraction);
+	if (!cs_type_is_by_value(aggregate->fraction->type))
+		aggregate->element_type = get_element_type(aggref->aggtype);
+}
+
 CsAggregate *
 cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **accumulators,
 					int *nwords)
@@ -311,6 +325,15 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 
 	if (function == REPLAYED)
 		kind = &cs_accumulate_rows;
+	else if (function == SKETCH)
+	{
+		aggregate->sketch = cs_sketch_aggregate(aggref);
+		kind = aggregate->sketch->kind;
+		variant = aggregate->sketch->is_quantiles;
+		if (list_length(args) > 1)
+			prepare_fraction(aggregate, aggref, lsecond(args));
+		args = list_make1(linitial(args));
+	}
 	else if (function == GENERIC || function == COUNT)
 		kind = function == GENERIC ? &cs_accumulate_generic : &cs_accumulate_count;
 	else if (function >= PERCENTILE_CONT)
@@ -319,9 +342,7 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 		prepare_order(aggregate, aggref, type);
 		variant = aggregate->order != NULL;
 		if (function != MODE)
-			aggregate->fraction = cs_expr_compile(compiler, linitial(aggref->aggdirectargs));
-		if (function != MODE && !cs_type_is_by_value(aggregate->fraction->type))
-			aggregate->element_type = get_element_type(aggref->aggtype);
+			prepare_fraction(aggregate, aggref, linitial(aggref->aggdirectargs));
 	}
 	else if (function == LEAST || function == GREATEST)
 	{
@@ -353,6 +374,8 @@ cs_aggregate_create(CsCompiler *compiler, Aggref *aggref, List *args, List **acc
 																	 compiler->econtext);
 		compiler->fallbacks = lappend(compiler->fallbacks, aggref);
 	}
+	else if (function == SKETCH)
+		cs_sketch_prepare(aggregate->accumulator, aggref);
 	else if (kind == &cs_accumulate_extreme_value)
 		cs_extreme_prepare(aggregate->accumulator, sort_operator(aggref), aggref->inputcollid);
 	return aggregate;
@@ -462,8 +485,10 @@ from_integer_order(int64 lane, CsType type)
 }
 
 static Datum
-ranked_value(CsAggregate *aggregate, const Collected *list, int64 rank)
+ranked_value(const Collected *list, int64 rank)
 {
+	const CsAggregate *aggregate = list->aggregate;
+
 	if (list->sorted != NULL)
 		return list->sorted[rank];
 	return from_integer_order(
@@ -471,48 +496,21 @@ ranked_value(CsAggregate *aggregate, const Collected *list, int64 rank)
 		aggregate->accumulator->type);
 }
 
-static void
-check_fraction(double fraction)
-{
-	if (!(fraction >= 0 && fraction <= 1))
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("percentile value %g is not between 0 and 1", fraction));
-}
-
 static Datum
-percentile(CsAggregate *aggregate, const Collected *list, double fraction)
+percentile(const void *values, double fraction)
 {
-	int64  length = list->length;
-	double place = fraction * (length - 1);
-	double low;
+	const Collected *list = values;
+	int64			 length = list->length;
+	double			 place = fraction * (length - 1);
+	double			 low;
 
-	check_fraction(fraction);
-	if (aggregate->function == PERCENTILE_DISC)
-		return ranked_value(aggregate, list, Max(ceil(fraction * length) - 1, 0));
-	low = DatumGetFloat8(ranked_value(aggregate, list, floor(place)));
+	if (list->aggregate->function == PERCENTILE_DISC)
+		return ranked_value(list, Max(ceil(fraction * length) - 1, 0));
+	low = DatumGetFloat8(ranked_value(list, floor(place)));
 	if (floor(place) == place)
 		return Float8GetDatum(low);
-	return Float8GetDatum(low +
-						  (place - floor(place)) *
-							  (DatumGetFloat8(ranked_value(aggregate, list, ceil(place))) - low));
-}
-
-static Datum
-percentiles(CsAggregate *aggregate, const Collected *list, ArrayType *fractions)
-{
-	CsType type = aggregate->accumulator->type;
-	Datum *values;
-	bool  *nulls;
-	int	   nvalues;
-
-	deconstruct_array(fractions, FLOAT8OID, sizeof(float8), true, TYPALIGN_DOUBLE, &values, &nulls,
-					  &nvalues);
-	for (int i = 0; i < nvalues; i++)
-		if (!nulls[i])
-			values[i] = percentile(aggregate, list, DatumGetFloat8(values[i]));
-	return PointerGetDatum(construct_md_array(
-		values, nulls, ARR_NDIM(fractions), ARR_DIMS(fractions), ARR_LBOUND(fractions),
-		aggregate->element_type, type.length, cs_type_is_by_value(type), type.align));
+	return Float8GetDatum(low + (place - floor(place)) *
+									(DatumGetFloat8(ranked_value(list, ceil(place))) - low));
 }
 
 /* PostgreSQL checks one fraction even if there are no values, but not an array of them. */
@@ -520,10 +518,10 @@ static Datum
 list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
 {
 	Datum	  fraction = aggregate->fraction ? cs_expr_constant(aggregate->fraction, isnull) : 0;
-	Collected values = {list, NULL, cs_list_length(list)};
+	Collected values = {aggregate, list, NULL, cs_list_length(list)};
 
 	if (!OidIsValid(aggregate->element_type))
-		check_fraction(DatumGetFloat8(fraction));
+		cs_percentile_check(DatumGetFloat8(fraction));
 	if ((*isnull |= cs_list_length(list) == 0))
 		return 0;
 	if (aggregate->order != NULL)
@@ -533,9 +531,18 @@ list_result(CsAggregate *aggregate, CsLaneList *list, bool *isnull)
 		return values.sorted != NULL ?
 				   cs_sorted_mode(values.sorted, values.length, aggregate->order) :
 				   (Datum) cs_list_mode(list, aggregate->descending);
-	if (OidIsValid(aggregate->element_type))
-		return percentiles(aggregate, &values, DatumGetArrayTypeP(fraction));
-	return percentile(aggregate, &values, DatumGetFloat8(fraction));
+	return cs_percentiles(fraction, aggregate->element_type, percentile, &values);
+}
+
+static Datum
+sketch_result(CsAggregate *aggregate, const CsSketch *sketch, bool *isnull)
+{
+	NullableDatum fractions = {0};
+
+	if (aggregate->fraction != NULL)
+		fractions.value = cs_expr_constant(aggregate->fraction, &fractions.isnull);
+	return cs_sketch_result(aggregate->sketch, sketch, fractions,
+							OidIsValid(aggregate->element_type), isnull);
 }
 
 static Datum
@@ -554,6 +561,8 @@ result_of(CsAggregate *aggregate, CsScratch *scratch, ExprContext *memory, int64
 		case REPLAYED:
 			value = cs_rows_finalize(accumulator, (CsLaneList *) *state, isnull);
 			return *isnull ? 0 : cs_lane_copy(scratch, value, aggregate->type);
+		case SKETCH:
+			return sketch_result(aggregate, (CsSketch *) *state, isnull);
 		case FIRST:
 			return cs_first_value(state, aggregate->column, isnull);
 		case LEAST:
