@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "commands/extension.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "nodes/nodeFuncs.h"
@@ -28,10 +29,17 @@ static set_join_pathlist_hook_type	previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 static ExecutorStart_hook_type		previous_start_hook;
 
+/* Citus turns the query back into SQL for its shards, and can do that only with what the parser made. */
+static bool
+may_be_distributed(void)
+{
+	return previous_planner_hook != NULL && OidIsValid(get_extension_oid("citus", true));
+}
+
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	if (vectorize)
+	if (vectorize && !may_be_distributed())
 		cs_subqueries_to_joins(query);
 	return (previous_planner_hook ? previous_planner_hook : standard_planner)(query, text, options,
 																			  parameters);
