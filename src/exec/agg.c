@@ -2,8 +2,7 @@
  * agg.c
  *		The node that groups and aggregates.
  *
- * Each grouping set has a grouper.  Aggregates with the same FILTER and DISTINCT
- * argument make up a stream.  A plain stream takes the child's rows.  For a
+ * Each grouping set has a grouper.  A plain stream takes the child's rows.  For a
  * DISTINCT stream each set has another grouper, on its keys and the argument,
  * whose groups are the stream's rows.
  *
@@ -19,16 +18,14 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "exec/aggregate.h"
 #include "exec/grouper.h"
 #include "exec/input.h"
 #include "exec/lanes.h"
 #include "exec/scan.h"
+#include "exec/stream.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/tlist.h"
 #include "storage/barrier.h"
 #include "utils/lsyscache.h"
 #include "utils/wait_event.h"
@@ -47,26 +44,6 @@ typedef enum Counter
 	MEMORY_KB,
 	SPILLED_KB
 } Counter;
-
-typedef struct Stream
-{
-	Expr   *filter_source;
-	List   *distinct_sources; /* or NIL */
-	CsExpr *filter;
-	List   *distinct;
-	List   *equalities; /* of the distinct values */
-	List   *accumulators;
-
-	/* Their arguments: the different ones, and for each accumulator indexes of those. */
-	List *arg_sources;
-	List *args;
-	List *arg_indexes;
-
-	/* For the current batch. */
-	CsMask			 mask;
-	CsRows			 rows;
-	const CsVector **vectors;
-} Stream;
 
 typedef struct Set
 {
@@ -110,48 +87,15 @@ typedef struct CsAgg
 
 int cs_memory_budget;
 
-static void
-evaluate_args(Stream *stream, List *args, CsBatch *batch)
-{
-	for (int a = 0; a < list_length(args); a++)
-		stream->vectors[a] = cs_expr_evaluate(list_nth(args, a), batch, &stream->mask);
-}
-
 /* keys has the set's keys, and room for the stream's distinct values. */
 static void
 deduplicate(CsAgg *agg, Set *set, int streamno, const CsVector **keys, CsUpdate *update)
 {
-	Stream *stream = list_nth(agg->streams, streamno);
+	CsStream *stream = list_nth(agg->streams, streamno);
 
 	memcpy(keys + list_length(set->keys), stream->vectors,
 		   list_length(stream->distinct) * sizeof(CsVector *));
 	cs_grouper_find(set->deduplicators[streamno], keys, update);
-}
-
-/* The update has been pointed at the groups of at least the stream's rows. */
-static void
-accumulate(Stream *stream, const CsUpdate *found)
-{
-	MemoryContext caller_context = MemoryContextSwitchTo(found->scratch->context);
-
-	for (int i = 0; i < list_length(stream->accumulators) && stream->rows.count > 0; i++)
-	{
-		CsAccumulator  *accumulator = list_nth(stream->accumulators, i);
-		List		   *indexes = list_nth(stream->arg_indexes, i);
-		const CsVector *vectors[FUNC_MAX_ARGS];
-		CsUpdate		update = *found;
-
-		update.states += accumulator->offset;
-		update.rows = stream->rows;
-		update.vectors = vectors;
-		for (int a = 0; a < list_length(indexes); a++)
-			vectors[a] = stream->vectors[list_nth_int(indexes, a)];
-		if (indexes != NIL && !accumulator->kind->takes_nulls)
-			update.rows = cs_rows_without(update.scratch, &stream->rows, vectors[0]->nulls);
-		if (update.rows.count > 0)
-			accumulator->kind->update(accumulator, &update);
-	}
-	MemoryContextSwitchTo(caller_context);
 }
 
 static void
@@ -161,19 +105,7 @@ take_batch(CsAgg *agg, CsBatch *batch)
 	const CsVector *keys[CS_GROUPS_MAX_NKEYS];
 	ListCell	   *cell;
 
-	foreach(cell, agg->streams)
-	{
-		Stream *stream = lfirst(cell);
-
-		stream->mask = batch->active;
-		stream->rows = rows;
-		if (stream->filter != NULL)
-		{
-			cs_expr_filter(stream->filter, batch, &stream->mask);
-			stream->rows = cs_rows_of(batch->scratch, &stream->mask, batch->nrows);
-		}
-		evaluate_args(stream, stream->distinct != NIL ? stream->distinct : stream->args, batch);
-	}
+	cs_streams_take(agg->streams, batch, &rows);
 	for (Set *set = agg->sets; set < agg->sets + agg->nsets; set++)
 	{
 		CsUpdate update = {batch->scratch, .rows = rows};
@@ -189,10 +121,10 @@ take_batch(CsAgg *agg, CsBatch *batch)
 			cs_grouper_find(set->grouper, keys, &update);
 		foreach(cell, agg->streams)
 		{
-			Stream *stream = lfirst(cell);
+			CsStream *stream = lfirst(cell);
 
 			if (stream->distinct == NIL)
-				accumulate(stream, &update);
+				cs_stream_accumulate(stream, &update);
 			else if (stream->rows.count > 0 && agg->carrier < 0)
 				deduplicate(agg, set, foreach_current_index(cell), keys,
 							&(CsUpdate){batch->scratch, .rows = stream->rows});
@@ -207,7 +139,7 @@ load_distinct_values(CsBatch *batch, int column)
 }
 
 static void
-take_distinct(CsAgg *agg, Set *set, Stream *stream, CsGrouper *deduplicator)
+take_distinct(CsAgg *agg, Set *set, CsStream *stream, CsGrouper *deduplicator)
 {
 	CsScratch	   *scratch = &agg->node.scratch;
 	CsBatch		   *batch = &agg->distinct_batch;
@@ -227,9 +159,9 @@ take_distinct(CsAgg *agg, Set *set, Stream *stream, CsGrouper *deduplicator)
 		cs_batch_begin(batch, range.count);
 		stream->mask = batch->active;
 		stream->rows = update.rows = cs_rows_of(scratch, &stream->mask, range.count);
-		evaluate_args(stream, stream->args, batch);
+		cs_stream_evaluate(stream, stream->args, batch);
 		cs_grouper_find(set->grouper, keys, &update);
-		accumulate(stream, &update);
+		cs_stream_accumulate(stream, &update);
 		cs_groups_merge(deduplicator->groups.accumulators, &update,
 						range.rows + deduplicator->groups.nkeys + 1, deduplicator->groups.stride);
 	}
@@ -240,7 +172,7 @@ static bool
 take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
 {
 	CsAgg		 *agg = argument;
-	Stream		 *stream = linitial(agg->streams);
+	CsStream	 *stream = linitial(agg->streams);
 	CsUpdate	  found = {&agg->node.scratch};
 	MemoryContext caller_context;
 	bool		  possible = true;
@@ -422,74 +354,6 @@ produce(CsNode *node, bool backward)
 	return NULL;
 }
 
-static CsEquality *
-equality_of(Expr *expr, Oid operator)
-{
-	return cs_equality_create(cs_type_of(exprType((Node *) expr)), operator,
-							  exprCollation((Node *) expr));
-}
-
-static Stream *
-stream_for(CsAgg *agg, Aggref *aggref)
-{
-	List	 *operators;
-	List	 *distinct = cs_aggregate_distinct_keys(aggref, &operators);
-	Stream	 *stream;
-	ListCell *cell;
-
-	foreach(cell, agg->streams)
-	{
-		stream = lfirst(cell);
-		if (equal(stream->filter_source, aggref->aggfilter) &&
-			equal(stream->distinct_sources, distinct))
-			return stream;
-	}
-	stream = palloc(sizeof(Stream));
-	*stream = (Stream){aggref->aggfilter, distinct};
-	if (aggref->aggfilter != NULL)
-		stream->filter = cs_expr_compile(&agg->node.compiler, aggref->aggfilter);
-	for (int i = 0; i < list_length(distinct); i++)
-	{
-		stream->distinct =
-			lappend(stream->distinct, cs_expr_compile(&agg->node.compiler, list_nth(distinct, i)));
-		stream->equalities = lappend(
-			stream->equalities, equality_of(list_nth(distinct, i), list_nth_oid(operators, i)));
-	}
-	agg->streams = lappend(agg->streams, stream);
-	return stream;
-}
-
-static void
-compile_args(CsAgg *agg, Stream *stream)
-{
-	ListCell *cell;
-	ListCell *arg;
-
-	foreach(cell, stream->accumulators)
-	{
-		List *indexes = NIL;
-
-		foreach(arg, ((CsAccumulator *) lfirst(cell))->args)
-		{
-			int index = 0;
-
-			while (index < list_length(stream->args) &&
-				   !equal(list_nth(stream->arg_sources, index), lfirst(arg)))
-				index++;
-			if (index == list_length(stream->args))
-			{
-				stream->arg_sources = lappend(stream->arg_sources, lfirst(arg));
-				stream->args =
-					lappend(stream->args, cs_expr_compile(&agg->node.compiler, lfirst(arg)));
-			}
-			indexes = lappend_int(indexes, index);
-		}
-		stream->arg_indexes = lappend(stream->arg_indexes, indexes);
-	}
-	stream->vectors =
-		palloc((list_length(stream->args) + list_length(stream->distinct)) * sizeof(CsVector *));
-}
-
 static List *
 plain_accumulators(CsAgg *agg)
 {
@@ -497,8 +361,8 @@ plain_accumulators(CsAgg *agg)
 	ListCell *cell;
 
 	foreach(cell, agg->streams)
-		if (((Stream *) lfirst(cell))->distinct == NIL)
-			accumulators = list_concat(accumulators, ((Stream *) lfirst(cell))->accumulators);
+		if (((CsStream *) lfirst(cell))->distinct == NIL)
+			accumulators = list_concat(accumulators, ((CsStream *) lfirst(cell))->accumulators);
 	return accumulators;
 }
 
@@ -518,7 +382,7 @@ choose_carrier(CsAgg *agg)
 		return -1;
 	foreach(cell, agg->streams)
 	{
-		Stream *stream = lfirst(cell);
+		CsStream *stream = lfirst(cell);
 
 		if (stream->distinct != NIL && (carrier >= 0 || stream->filter != NULL))
 			return -1;
@@ -557,17 +421,17 @@ create_set(CsAgg *agg, Set *set, List *accumulators, int nwords)
 	ListCell *cell;
 
 	foreach(cell, set->keys)
-		equalities = lappend(
-			equalities,
-			equality_of(list_nth(agg->keys, lfirst_int(cell)),
-						list_nth_oid(cs_node_private(node, CS_AGG_OPERATORS), lfirst_int(cell))));
+		equalities =
+			lappend(equalities, cs_equality_of(list_nth(agg->keys, lfirst_int(cell)),
+											   list_nth_oid(cs_node_private(node, CS_AGG_OPERATORS),
+															lfirst_int(cell))));
 	set->grouper = cs_grouper_create(equalities, accumulators, nwords, ngroups, nrows, estate);
 	agg->groupers = lappend(agg->groupers, set->grouper);
 	set->deduplicators = palloc0(list_length(agg->streams) * sizeof(CsGrouper *));
 	set->takes_rows = agg->streams == NIL;
 	foreach(cell, agg->streams)
 	{
-		Stream	   *stream = lfirst(cell);
+		CsStream   *stream = lfirst(cell);
 		CsGrouper **deduplicator = &set->deduplicators[foreach_current_index(cell)];
 
 		set->takes_rows |= stream->distinct == NIL || stream->filter != NULL;
@@ -586,7 +450,7 @@ begin(CsNode *node, int eflags)
 	CsAgg	  *agg = (CsAgg *) node;
 	PlanState *state = &node->state.ss.ps;
 	List	  *firsts = cs_node_private(node, CS_AGG_FIRSTS);
-	List	  *accumulators = NIL;
+	List	  *accumulators;
 	int		   nwords = 0;
 	ListCell  *cell;
 
@@ -595,33 +459,16 @@ begin(CsNode *node, int eflags)
 	agg->input = cs_input_create(outerPlanState(state));
 	agg->keys = cs_node_private(node, CS_AGG_KEYS);
 	foreach(cell, cs_node_private(node, CS_AGG_AGGREGATES))
-	{
-		Aggref *aggref = lfirst(cell);
-		Stream *stream = stream_for(agg, aggref);
-		List   *args = get_tlist_exprs(aggref->args, true);
-
-		/* A row, whose fields have been made distinct, is never null. */
-		if (stream->distinct != NIL && !equal(stream->distinct_sources, args))
-			args = NIL;
-		else if (stream->distinct != NIL)
-			args = list_make1(makeVar(OUTER_VAR, 1, exprType(linitial(args)), -1,
-									  exprCollation(linitial(args)), 0));
-		agg->aggregates =
-			lappend(agg->aggregates, cs_aggregate_create(&node->compiler, aggref, args,
-														 &stream->accumulators, &nwords));
-	}
+		agg->aggregates = lappend(
+			agg->aggregates, cs_streams_add(&agg->streams, &node->compiler, lfirst(cell), &nwords));
 	if (firsts != NIL)
 	{
-		Stream *stream = stream_for(agg, makeNode(Aggref));
+		CsStream *stream = cs_stream_for(&agg->streams, &node->compiler, makeNode(Aggref));
 
 		agg->aggregates = cs_aggregate_create_first(
 			firsts, cs_node_private(node, CS_AGG_FIRST_ORDER), &stream->accumulators, &nwords);
 	}
-	foreach(cell, agg->streams)
-	{
-		compile_args(agg, lfirst(cell));
-		accumulators = list_concat(accumulators, ((Stream *) lfirst(cell))->accumulators);
-	}
+	accumulators = cs_streams_compile(agg->streams, &node->compiler);
 
 	agg->nsets = list_length(cs_node_private(node, CS_AGG_SETS));
 	agg->carrier = choose_carrier(agg);
@@ -640,7 +487,7 @@ begin(CsNode *node, int eflags)
 	cs_batch_init(&agg->distinct_batch, 1, &node->scratch, load_distinct_values, agg);
 
 	if (agg->keys == NIL && list_length(agg->groupers) == 1 && list_length(agg->streams) == 1 &&
-		((Stream *) linitial(agg->streams))->filter == NULL)
+		((CsStream *) linitial(agg->streams))->filter == NULL)
 		foreach(cell, cs_input_nodes(agg->input))
 			cs_scan_offer_footers(lfirst(cell), take_footer, agg);
 }

@@ -93,6 +93,9 @@ extern Cost cs_path_batch_cost(Path *path);
 /* As PostgreSQL's own: how many participants' worth of work a partial path gets done. */
 extern double cs_parallel_divisor(int nworkers);
 
+/* A scan of all of a columnstore table, then the same as a partial path if there may be one. */
+extern List *cs_whole_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relation table);
+
 extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte,
 							  bool vectorize);
 extern void cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,

@@ -65,7 +65,7 @@ static CsRollupItem
 append_rollup(Attempt *attempt, CsBlobWriter *blob)
 {
 	CsRollupItem item = {*(uint64 *) attempt->rollup, blob->nbytes, .ndead = attempt->entry->ndead};
-	ErrorData	*error = cs_guard(make, attempt);
+	ErrorData	*error = cs_guard_keeping(make, attempt);
 
 	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
 						  error->sqlerrcode == ERRCODE_DATA_CORRUPTED))
