@@ -6,6 +6,7 @@ SELECT pg_temp.compare('SELECT columnstore.approx_count_distinct(' || arg || ') 
 FROM unnest('{id, ts, visitor, page, tag, price, load, load::real, price / 3, page::bpchar, ts - ts::date, "(kind, tag)",
 	"ARRAY[id % 5000]", id::money, to_jsonb(page), md5(page)::uuid}'::text[]) arg;
 SELECT pg_temp.compare('SELECT kind, tag, columnstore.approx_count_distinct(page) FILTER (WHERE load > 100), count(*) FROM t GROUP BY ROLLUP (1, 2)');
+SELECT pg_temp.compare('SELECT id / 5000, columnstore.approx_count_distinct(page) FROM t GROUP BY 1');
 SELECT pg_temp.compare('SELECT visitor, columnstore.approx_count_distinct(price), columnstore.approx_percentile(load, 0.5) FROM t GROUP BY 1');
 SELECT pg_temp.compare('SELECT id / 2000, columnstore.approx_percentile(price, ''{0, 0.5, NULL, 1}''::float8[]) FROM t GROUP BY 1');
 SELECT pg_temp.compare('SELECT kind, columnstore.approx_count_distinct_state(visitor) FROM t GROUP BY 1');

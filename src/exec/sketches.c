@@ -29,6 +29,13 @@ struct CsHasher
 	FmgrInfo   *extended; /* for a type that hashes itself: 32 bits are too few for a large count */
 	CsCache		cache;	  /* of a dictionary's entries */
 	CsScratch  *scratch;
+
+	/* A bit for each entry of one dictionary that one state has taken. */
+	uint64 *seen;
+	Size	nseen;
+	uint64	seen_serial;
+	uint64	seen_epoch;
+	int64  *seen_state;
 };
 
 /* These hashes are mixed again on their way into a sketch. */
@@ -85,43 +92,102 @@ cs_hasher_hash(CsHasher *hasher, Datum value)
 	return cs_hash_key((int64) hash);
 }
 
+/* A row like the one before it adds nothing.  Mixing ahead lets the sketches' cache misses overlap. */
 CS_KERNEL(void, add_hashes, (CsUpdate *update, const int64 *hashes), (update, hashes))
 {
-	CsSketch	 *only = (CsSketch *) *update->states;
+	uint64		  mixed[CS_VECTOR_NROWS];
+	uint32		  offsets[CS_VECTOR_NROWS];
 	const uint16 *list = update->rows.list;
-	int			  count = update->rows.count;
+	int64		 *states = update->states;
+	int64		  last_hash = ~hashes[list[0]];
+	uint32		  last_offset = 0;
+	int			  count = 0;
 
-	if (update->single && only != NULL && only->kind == CS_SKETCH_REGISTERS)
-		for (int i = 0; i < count; i++)
-			cs_hll_add_to_registers(only, cs_hash_key(hashes[list[i]]));
-	else
-		CS_FOR_EACH_STATE(CsSketch *, sketch, row, update,
-						  cs_hll_add(sketch, cs_hash_key(hashes[row])));
+	for (int i = 0; i < update->rows.count; i++)
+	{
+		int64  hash = hashes[list[i]];
+		uint32 offset = update->offsets[list[i]];
+
+		mixed[count] = hash;
+		offsets[count] = offset;
+		count += ((hash ^ last_hash) | (offset ^ last_offset)) != 0;
+		last_hash = hash;
+		last_offset = offset;
+	}
+	for (int i = 0; i < count; i++)
+		mixed[i] = cs_hash_key((int64) mixed[i]);
+	for (int i = 0; i < count; i++)
+		cs_hll_add((CsSketch **) (states + offsets[i]), mixed[i]);
+}
+
+/* With one group, an entry of a dictionary need be taken only once. */
+static CsRows
+rows_of_new_entries(CsHasher *hasher, const CsUpdate *update, CsMask *mask)
+{
+	const CsVector *vector = update->vectors[0];
+	Size			nentries = vector->dict->nentries;
+	uint16		   *list = cs_scratch_array(update->scratch, update->rows.count, sizeof(uint16));
+	int				count = 0;
+
+	if (hasher->seen_serial != vector->dict->serial || hasher->seen_epoch != update->epoch ||
+		hasher->seen_state != update->states || hasher->nseen < nentries)
+	{
+		if (hasher->seen != NULL)
+			pfree(hasher->seen);
+		hasher->nseen = 2 * nentries;
+		hasher->seen = MemoryContextAllocZero(hasher->cache.context,
+											  hasher->nseen / 64 * sizeof(uint64) + sizeof(uint64));
+		hasher->seen_serial = vector->dict->serial;
+		hasher->seen_epoch = update->epoch;
+		hasher->seen_state = update->states;
+	}
+	for (int i = 0; i < update->rows.count; i++)
+	{
+		uint32 code = vector->codes[update->rows.list[i]];
+		uint64 word = hasher->seen[code / 64];
+
+		list[count] = update->rows.list[i];
+		count += !(word >> code % 64 & 1);
+		hasher->seen[code / 64] = word | UINT64CONST(1) << code % 64;
+	}
+	for (int i = 0; i < count; i++)
+		cs_mask_set(mask, list[i]);
+	return (CsRows){mask, list, count, update->rows.nlanes};
+}
+
+static const int64 *
+hashes_of(CsHasher *hasher, CsUpdate *update, CsMask *spare_mask)
+{
+	const CsVector *vector = update->vectors[0];
+	const CsRows   *rows = &update->rows;
+	int64		   *hashes;
+
+	if (hasher->equality->sameness == CS_SAME_LANE)
+		return (const int64 *) cs_vector_datums(update->scratch, vector, rows);
+	hashes = cs_scratch_lanes(update->scratch, rows->nlanes);
+	hasher->scratch = update->scratch;
+	if (vector->form == CS_FORM_DICT && update->single)
+		update->rows = rows_of_new_entries(hasher, update, spare_mask);
+	if (vector->form == CS_FORM_DECIMAL)
+		for (int i = 0; i < rows->count; i++)
+			hashes[rows->list[i]] =
+				(int64) cs_hash_decimal(CS_LANES(vector)[rows->list[i]], vector->scale);
+	else if (vector->form == CS_FORM_DICT && !update->single)
+		cs_cache_lookup(&hasher->cache, update->scratch, vector, rows, hashes, spare_mask);
+	else if (rows->count > 0)
+		hash_vector(hasher, vector, rows, hashes, NULL);
+	return hashes;
 }
 
 static void
 update_distinct(CsAccumulator *accumulator, CsUpdate *update)
 {
-	CsHasher	   *hasher = accumulator->extra;
-	const CsVector *vector = update->vectors[0];
-	const CsRows   *rows = &update->rows;
-	bool			is_lane = hasher->equality->sameness == CS_SAME_LANE;
-	int64		   *hashes = cs_scratch_lanes(update->scratch, rows->nlanes);
-	const int64	   *lanes =
-		   is_lane ? (const int64 *) cs_vector_datums(update->scratch, vector, rows) : hashes;
-	MemoryContext caller_context;
+	CsMask		  mask = {0};
+	const int64	 *hashes = hashes_of(accumulator->extra, update, &mask);
+	MemoryContext caller_context = MemoryContextSwitchTo(update->memory->ecxt_per_tuple_memory);
 
-	hasher->scratch = update->scratch;
-	if (vector->form == CS_FORM_DECIMAL)
-		for (int i = 0; i < rows->count; i++)
-			hashes[rows->list[i]] =
-				(int64) cs_hash_decimal(CS_LANES(vector)[rows->list[i]], vector->scale);
-	else if (!is_lane && vector->form == CS_FORM_DICT)
-		cs_cache_lookup(&hasher->cache, update->scratch, vector, rows, hashes, &(CsMask){0});
-	else if (!is_lane)
-		hash_vector(hasher, vector, rows, hashes, NULL);
-	caller_context = MemoryContextSwitchTo(update->memory->ecxt_per_tuple_memory);
-	add_hashes(update, lanes);
+	if (update->rows.count > 0)
+		add_hashes(update, hashes);
 	MemoryContextSwitchTo(caller_context);
 }
 

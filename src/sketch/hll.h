@@ -23,8 +23,7 @@ cs_hll_add_to_registers(CsSketch *sketch, uint64 hash)
 	uint8  rank =
 		64 - pg_leftmost_one_pos64(hash << CS_HLL_INDEX_NBITS | 1 << (CS_HLL_INDEX_NBITS - 1));
 
-	if (unlikely(rank > *held))
-		*held = rank;
+	*held = Max(*held, rank);
 }
 
 /* All bits of the hash must be well mixed. */
