@@ -14,7 +14,7 @@ SELECT pg_temp.compare('SELECT id / 2000, columnstore.approx_percentile(load, id
 SELECT pg_temp.compare('SELECT columnstore.approx_count_distinct(id), columnstore.approx_percentile(id, 0.5) FROM t WHERE id < 0');
 SELECT count(*), bool_and(exact) FROM (
 	SELECT columnstore.approx_percentile(load, '{0, 0.01, 0.5, 0.9, 1}'::float8[]) = percentile_disc('{0, 0.01, 0.5, 0.9, 1}'::float8[]) WITHIN GROUP (ORDER BY load)
-		AND columnstore.approx_count_distinct(id % 1024) = count(DISTINCT id % 1024) AS exact
+		AND columnstore.approx_count_distinct(id % 256) = count(DISTINCT id % 256) AS exact
 	FROM t GROUP BY id / 2560) groups;
 
 -- They have kernels.

@@ -252,6 +252,16 @@ cs_aggregate_support(Aggref *aggref)
 	return CS_AGGREGATE_SUPPORTED;
 }
 
+double
+cs_aggregate_extra_cost(const Aggref *aggref)
+{
+	Function function = function_of(aggref);
+
+	if (function == SKETCH)
+		return get_typbyval(linitial_oid(aggref->aggargtypes)) ? 0.5 : 1.5;
+	return function == GENERIC || function == REPLAYED ? 1 : 0;
+}
+
 static CsAccumulator *
 accumulate(const CsAccumulatorKind *kind, int variant, List *args, List **accumulators, int *nwords)
 {

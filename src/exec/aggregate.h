@@ -21,6 +21,9 @@ typedef enum CsAggregateSupport
 
 extern CsAggregateSupport cs_aggregate_support(Aggref *aggref);
 
+/* What a row costs beyond an ordinary kernel, in units of cpu_operator_cost. */
+extern double cs_aggregate_extra_cost(const Aggref *aggref);
+
 /*
  * What must be made distinct first, and by which operators: nothing, its argument, or the
  * fields of a row that it counts.

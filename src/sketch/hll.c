@@ -20,6 +20,7 @@
 
 #define NREGISTERS (1 << CS_HLL_INDEX_NBITS)
 #define MAX_RANK (64 - CS_HLL_INDEX_NBITS + 1)
+#define SUM_NBITS (63 - CS_HLL_INDEX_NBITS)
 #define FIRST_NSLOTS 2
 
 static inline uint32
@@ -65,11 +66,9 @@ static CsSketch *
 outgrow(CsSketch *set, bool to_registers)
 {
 	MemoryContext context = set != NULL ? GetMemoryChunkContext(set) : CurrentMemoryContext;
-	CsSketch	 *larger =
-		to_registers ?
-				create(context, CS_SKETCH_REGISTERS, NREGISTERS) :
-				create_set(context, set != NULL ? Min(4 * nslots_of(set), 2 * CS_HLL_MAX_NHASHES) :
-												  FIRST_NSLOTS);
+	CsSketch	 *larger = to_registers ?
+							   create(context, CS_SKETCH_REGISTERS, NREGISTERS) :
+							   create_set(context, set != NULL ? 4 * nslots_of(set) : FIRST_NSLOTS);
 
 	if (set != NULL)
 	{
@@ -171,19 +170,30 @@ weight_of_empty(double share)
 	return sum;
 }
 
-/* No count that a bigint holds fills enough registers to need a correction at the top. */
+/* The sum of 2^-rank over the registers that are not 0, in units of 2^-SUM_NBITS. */
+CS_KERNEL(uint64, sum_registers, (const uint8 *ranks, uint32 *nempty), (ranks, nempty))
+{
+	uint64 sum = 0;
+	uint32 nzeros = 0;
+
+	for (int i = 0; i < NREGISTERS; i++)
+		sum += (UINT64CONST(1) << SUM_NBITS) >> ranks[i];
+	for (int i = 0; i < NREGISTERS; i++)
+		nzeros += ranks[i] == 0;
+	*nempty = nzeros;
+	return sum - ((uint64) nzeros << SUM_NBITS);
+}
+
+/* No count that a table can have fills enough registers to need a correction at the top. */
 int64
 cs_hll_count(const CsSketch *sketch)
 {
-	uint32 counts[MAX_RANK + 1] = {0};
-	double sum = 0;
+	uint32 nempty;
+	double sum;
 
 	if (sketch == NULL || sketch->kind == CS_SKETCH_HASHES)
 		return sketch != NULL ? nhashes_of(sketch) : 0;
-	for (int i = 0; i < NREGISTERS; i++)
-		counts[((const uint8 *) (sketch + 1))[i]]++;
-	for (int rank = MAX_RANK; rank > 0; rank--)
-		sum = (sum + counts[rank]) / 2;
-	sum += NREGISTERS * weight_of_empty((double) counts[0] / NREGISTERS);
+	sum = ldexp((double) sum_registers((const uint8 *) (sketch + 1), &nempty), -SUM_NBITS);
+	sum += NREGISTERS * weight_of_empty((double) nempty / NREGISTERS);
 	return (int64) Min(rint((double) NREGISTERS * NREGISTERS / (2 * M_LN2 * sum)), 0x1p62);
 }

@@ -12,7 +12,7 @@
 #include "sketch/sketch.h"
 
 #define CS_HLL_INDEX_NBITS 14
-#define CS_HLL_MAX_NHASHES 1024
+#define CS_HLL_MAX_NHASHES 256
 
 extern CsSketch *cs_hll_add_to_hashes(CsSketch *sketch, uint64 hash);
 
