@@ -14,6 +14,7 @@
 #include "compaction/vacuum.h"
 #include "encoding/simd.h"
 #include "fmgr.h"
+#include "functions/ddl.h"
 #include "planner/planner.h"
 #include "storage/builder.h"
 #include "storage/label.h"
@@ -61,6 +62,7 @@ _PG_init(void)
 		NULL, NULL, NULL);
 	cs_wake_init();
 	cs_label_init();
+	cs_ddl_init();
 	cs_am_init(cs_vacuum);
 	cs_planner_init();
 	MarkGUCPrefixReserved("columnstore");

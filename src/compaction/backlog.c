@@ -11,6 +11,8 @@
 #include "storage/directory.h"
 #include "storage/log.h"
 #include "storage/marks.h"
+#include "storage/recipe.h"
+#include "storage/rollups.h"
 
 /* A size of 1 is any of these. */
 #define FULL_NLOG_ROWS 16384.0
@@ -21,6 +23,8 @@
 CsBacklog
 cs_backlog_of(CsTable *table, const CsStatus *status)
 {
+	uint64		  signature = cs_rollups_signature(table->rel);
+	CsRecipe	  recipe = cs_recipe_of(table->rel);
 	CsCensus	  census = cs_census_take(table);
 	const CsMeta *meta = &table->meta;
 	double	  nnew_mark_pages = (double) meta->lists[CS_LIST_MARKS].nitems - status->nmark_pages;
@@ -38,6 +42,8 @@ cs_backlog_of(CsTable *table, const CsStatus *status)
 
 		backlog.has_work |= entry->kind == CS_ENTRY_RESERVATION ||
 							(cs_entry_is_tablet(entry) && entry->settled_xid <= entry->max_xid);
+		backlog.has_work |=
+			cs_rollups_are_stale(entry, signature) || cs_recipe_is_stale(&recipe, table, entry);
 		nnew_tablets += cs_entry_is_tablet(entry) && entry->data.id > status->last_serial;
 	}
 	for (uint32 i = 0; i < meta->lists[CS_LIST_LOG].nitems; i++)

@@ -67,7 +67,9 @@ move_tail(CsJob *job, bool downward)
 		cs_progress_check();
 		move_blob(job, &new.data, old, limit);
 		move_blob(job, &new.dead, old, limit);
-		if (new.data.id != old->data.id || new.dead.id != old->dead.id)
+		move_blob(job, &new.rollups, old, limit);
+		if (new.data.id != old->data.id || new.dead.id != old->dead.id ||
+			new.rollups.id != old->rollups.id)
 			cs_edit_replace(&job->edit, table->rel, old, &new);
 	}
 	has_moved = job->edit.added != NIL;
@@ -105,6 +107,7 @@ run_steps(CsJob *job)
 	cs_job_fold(job);
 	cs_progress_phase(CS_PHASE_MERGE);
 	cs_job_merge(job);
+	cs_job_roll_up(job);
 	cs_marks_prune(table);
 	if (job->options->shrink && !job->is_unfinished)
 		job->is_unfinished = !shrink_file(job);
@@ -133,6 +136,7 @@ cs_compact(Relation rel, const CsCompactOptions *options)
 	job.context = AllocSetContextCreate(CurrentMemoryContext, "columnstore compaction",
 										ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(job.context);
+	job.recipe = cs_recipe_with_cold(rel);
 	InitNonVacuumableSnapshot(job.needed, GlobalVisTestFor(rel));
 	job.values = palloc(RelationGetNumberOfAttributes(rel) * sizeof(Datum));
 	job.isnull = palloc(RelationGetNumberOfAttributes(rel) * sizeof(bool));

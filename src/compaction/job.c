@@ -24,6 +24,13 @@ cs_job_builder(CsJob *job)
 }
 
 bool
+cs_job_is_stale(CsJob *job, int tabletno)
+{
+	return cs_view_may_see(job->view, tabletno) &&
+		   cs_recipe_is_stale(&job->recipe, job->table, cs_view_entry(job->view, tabletno));
+}
+
+bool
 cs_job_add_row(CsJob *job, CsRowId rowid, CsOrigin origin)
 {
 	if (!origin.settled)

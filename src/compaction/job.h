@@ -9,6 +9,7 @@
 #include "compaction/progress.h"
 #include "compaction/switch.h"
 #include "storage/builder.h"
+#include "storage/recipe.h"
 #include "storage/view.h"
 
 typedef struct CsJob
@@ -17,6 +18,7 @@ typedef struct CsJob
 	const CsCompactOptions *options;
 	MemoryContext			context;
 	uint64					horizon;
+	CsRecipe				recipe;
 	SnapshotData			needed; /* sees the rows that anyone may need */
 	CsView				   *view;	/* of the current step */
 	CsEdit					edit;
@@ -45,13 +47,22 @@ extern void cs_job_switch(CsJob *job);
 /* Is the edit large enough to pay for a new directory? */
 extern bool cs_job_should_switch(const CsJob *job);
 
+/* Does a tablet of the view lack something that the recipe gives?  Not if nobody sees it. */
+extern bool cs_job_is_stale(CsJob *job, int tabletno);
+
 /* Fold outcomes and old marks into the directory, and turn the log into tablets. */
 extern void cs_job_fold(CsJob *job);
 
-/* Rewrite the tablets and runs that are small, unsorted or largely dead. */
+/* Rewrite the tablets and runs that are small, unsorted, stale or largely dead. */
 extern void cs_job_merge(CsJob *job);
 
 /* Replace runs, given by their first tablets in the view, by one. */
 extern void cs_job_merge_runs(CsJob *job, const int *first_tablets, int nruns);
+
+/* Rewrite the stale tablets of the view's sorted runs.  Returns their number. */
+extern int cs_job_refresh_runs(CsJob *job);
+
+/* Remake the rollups of tablets whose definitions or dead rows have changed. */
+extern void cs_job_roll_up(CsJob *job);
 
 #endif

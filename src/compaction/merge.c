@@ -55,6 +55,8 @@ measure(CsJob *job, int first)
 	unit.must_change = (key->ncolumns > 0 && !unit.is_sorted) ||
 					   (double) (nrows - unit.nlive) >=
 						   (job->options->major ? 1 : MAX_DEAD_SHARE * (double) nrows);
+	for (int i = first; i < unit.end_tablet && !unit.is_sorted && !unit.must_change; i++)
+		unit.must_change = cs_job_is_stale(job, i);
 	return unit;
 }
 
@@ -217,4 +219,6 @@ cs_job_merge(CsJob *job)
 	job->has_more_runs = cs_builder_key(cs_job_builder(job))->ncolumns > 0;
 	while (job->has_more_runs && !job->is_unfinished)
 		run_pass(job, merge_sorted, "merged the sorted runs of");
+	if (!job->is_unfinished)
+		run_pass(job, cs_job_refresh_runs, "refreshed");
 }

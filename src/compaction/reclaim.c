@@ -154,6 +154,7 @@ cs_reclaim_list_used(CsTable *table, bool with_free_list)
 
 		cs_blob_visit(rel, &entry->data, cs_run_array_add, &used);
 		cs_blob_visit(rel, &entry->dead, cs_run_array_add, &used);
+		cs_blob_visit(rel, &entry->rollups, cs_run_array_add, &used);
 	}
 	for (uint32 i = 0; i < meta->lists[CS_LIST_LOG].nitems; i++)
 		cs_log_visit(rel, (CsLogEntry *) table->lists[CS_LIST_LOG].items + i, cs_run_array_add,

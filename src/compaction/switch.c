@@ -35,6 +35,8 @@ cs_edit_replace(CsEdit *edit, Relation rel, const CsEntry *old, const CsEntry *n
 		cs_blob_visit(rel, &old->data, cs_run_array_add, &edit->retired);
 	if (new == NULL || new->dead.id != old->dead.id)
 		cs_blob_visit(rel, &old->dead, cs_run_array_add, &edit->retired);
+	if (new == NULL || new->rollups.id != old->rollups.id)
+		cs_blob_visit(rel, &old->rollups, cs_run_array_add, &edit->retired);
 	if (new != NULL)
 		cs_edit_add(edit, new);
 }

@@ -8,13 +8,15 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "functions/items.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "shims.h"
 #include "storage/changed.h"
+#include "storage/definition.h"
 #include "storage/options.h"
+#include "storage/select.h"
 #include "tcop/utility.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -23,7 +25,8 @@
 
 PG_FUNCTION_INFO_V1(columnstore_configure);
 PG_FUNCTION_INFO_V1(columnstore_reset);
-PG_FUNCTION_INFO_V1(columnstore_load);
+
+#define TEXT_ARGUMENT(kind) (1 + CS_NSETTINGS + (kind))
 
 typedef struct Edit
 {
@@ -57,19 +60,16 @@ begin_edit(FunctionCallInfo fcinfo, const char *command)
 static void
 finish_edit(Edit *edit)
 {
-	Oid		  relid = RelationGetRelid(edit->rel);
-	ListCell *cell;
+	Oid relid = RelationGetRelid(edit->rel);
 
 	for (int attno = 0; attno < edit->nlabels; attno++)
-		if (memcmp(&edit->labels[attno], &edit->before[attno], sizeof(CsLabel)) != 0)
+		if (memcmp(edit->labels[attno].choices, edit->before[attno].choices, CS_NSETTINGS) != 0)
 			cs_label_write(relid, attno, edit->labels[attno]);
 	cs_label_announce(relid);
-	relation_close(edit->rel, NoLock);
 	CommandCounterIncrement();
 
 	/* The rows may now be due for sorting, or no longer be left to cron. */
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
-		cs_changed_note_oid(lfirst_oid(cell));
+	cs_changed_note_tree(relid);
 }
 
 static void
@@ -137,6 +137,9 @@ add_sort_column(Edit *edit, List *words, int place)
 			errmsg("cannot sort by column \"%s\" of type %s", name->text, format_type_be(typid)),
 			errhint("A sort key can have numbers, strings, dates, times, timestamps, booleans, "
 					"enums, uuid and bytea."));
+	if (TupleDescAttr(edit->rel->rd_att, attno - 1)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot sort by virtual generated column \"%s\"", name->text));
 	if (place >= CS_MAX_SORT_COLUMNS)
 		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
 				errmsg("a sort key cannot have more than %d columns", CS_MAX_SORT_COLUMNS));
@@ -189,7 +192,41 @@ set_list(Edit *edit, CsSetting setting, const char *string)
 			add_choice(edit, setting, lfirst(cell));
 }
 
-/* After the table come the settings in their order.  A null leaves one as it is. */
+/* The elements of a text[], with an empty string for a null. */
+static List *
+strings_of(Datum array)
+{
+	List  *strings = NIL;
+	Datum *elements;
+	bool  *isnull;
+	int	   nelements;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements,
+					  &isnull, &nelements);
+	for (int i = 0; i < nelements; i++)
+		strings = lappend(strings, isnull[i] ? "" : TextDatumGetCString(elements[i]));
+	return strings;
+}
+
+static void
+set_inverted(Relation rel, const List *items)
+{
+	StringInfoData list;
+	ListCell	  *cell;
+
+	initStringInfo(&list);
+	foreach(cell, items)
+	{
+		if (cs_select_count_expressions(lfirst(cell)) != 1)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("each element of option \"inverted\" must be one column or path"));
+		appendStringInfo(&list, "%s%s", list.len > 0 ? "\n, " : "", (char *) lfirst(cell));
+	}
+	cs_definition_store(rel, CS_TEXT_INVERTED, "",
+						items != NIL ? cs_definition_compose(list.data, NULL) : "");
+}
+
+/* After the table come the settings and then the texts, in their order.  A null leaves one as it is. */
 Datum
 columnstore_configure(PG_FUNCTION_ARGS)
 {
@@ -207,6 +244,9 @@ columnstore_configure(PG_FUNCTION_ARGS)
 			set_list(&edit, setting, TextDatumGetCString(PG_GETARG_DATUM(setting + 1)));
 	}
 	finish_edit(&edit);
+	if (!PG_ARGISNULL(TEXT_ARGUMENT(CS_TEXT_INVERTED)))
+		set_inverted(edit.rel, strings_of(PG_GETARG_DATUM(TEXT_ARGUMENT(CS_TEXT_INVERTED))));
+	relation_close(edit.rel, NoLock);
 	PG_RETURN_VOID();
 }
 
@@ -214,30 +254,26 @@ columnstore_configure(PG_FUNCTION_ARGS)
 Datum
 columnstore_reset(PG_FUNCTION_ARGS)
 {
-	Edit   edit = begin_edit(fcinfo, "columnstore.reset()");
-	Datum *names;
-	bool  *isnull;
-	int	   nnames = 0;
+	Edit	  edit = begin_edit(fcinfo, "columnstore.reset()");
+	List	 *kinds = NIL;
+	ListCell *cell;
 
-	if (!PG_ARGISNULL(1))
-		deconstruct_array(PG_GETARG_ARRAYTYPE_P(1), TEXTOID, -1, false, TYPALIGN_INT, &names,
-						  &isnull, &nnames);
-	for (int i = 0; i < nnames; i++)
+	foreach(cell, PG_ARGISNULL(1) ? NIL : strings_of(PG_GETARG_DATUM(1)))
 	{
-		const char *name = isnull[i] ? "" : TextDatumGetCString(names[i]);
+		const char *name = lfirst(cell);
 
-		if (cs_setting_find(name) == CS_NSETTINGS)
+		if (cs_setting_find(name) < CS_NSETTINGS)
+			unset(&edit, cs_setting_find(name));
+		else if (cs_text_kind_find(name) < CS_TEXT_ROLLUP)
+			kinds = lappend_int(kinds, cs_text_kind_find(name));
+		else
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("unrecognized columnstore option \"%s\"", name));
-		unset(&edit, cs_setting_find(name));
 	}
 	finish_edit(&edit);
-	PG_RETURN_VOID();
-}
-
-/* Being called loads the library, which a SECURITY LABEL for it needs. */
-Datum
-columnstore_load(PG_FUNCTION_ARGS)
-{
+	foreach(cell, kinds)
+		if (cs_label_text(&edit.before[0], lfirst_int(cell), "") != NULL)
+			cs_definition_remove(edit.rel, lfirst_int(cell), "");
+	relation_close(edit.rel, NoLock);
 	PG_RETURN_VOID();
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "storage/changed.h"
 #include "storage/options.h"
 #include "storage/table.h"
@@ -12,8 +13,8 @@
 static List	 *relids;
 static uint64 list_serial = 1;
 
-void
-cs_changed_note_oid(Oid relid)
+static void
+note_oid(Oid relid)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 
@@ -31,8 +32,17 @@ cs_changed_note(Relation rel)
 
 	/* The new table of a rewrite hands its file to the old. */
 	if (!RelationUsesLocalBuffers(rel) && cs_options_of(rel)->auto_compact)
-		cs_changed_note_oid(rel->rd_rel->relrewrite ? rel->rd_rel->relrewrite : rel->rd_id);
+		note_oid(rel->rd_rel->relrewrite ? rel->rd_rel->relrewrite : rel->rd_id);
 	table->changed_serial = list_serial;
+}
+
+void
+cs_changed_note_tree(Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+		note_oid(lfirst_oid(cell));
 }
 
 List *

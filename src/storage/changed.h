@@ -11,8 +11,8 @@
 /* Cheap enough to call for each row.  Ignores the tables that no worker compacts. */
 extern void cs_changed_note(Relation rel);
 
-/* For any relation, locked or not. */
-extern void cs_changed_note_oid(Oid relid);
+/* For any relation, locked or not, and all its partitions. */
+extern void cs_changed_note_tree(Oid relid);
 
 /* Their OIDs, in TopTransactionContext.  Starts a new list, and so is called as a transaction ends. */
 extern List *cs_changed_take(void);

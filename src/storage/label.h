@@ -6,6 +6,8 @@
 #define CS_LABEL_H
 
 #include "access/attnum.h"
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
 
 typedef enum CsSetting
 {
@@ -40,9 +42,32 @@ typedef enum CsCompression
 	CS_COMPRESSION_ZSTD
 } CsCompression;
 
+/* The options whose values are texts; see definition.h. */
+typedef enum CsTextKind
+{
+	CS_TEXT_INVERTED,
+	CS_TEXT_TIME_COLUMN,
+	CS_TEXT_TTL,
+	CS_TEXT_KEEP_LATEST,
+	CS_TEXT_KEEP_VERSIONS,
+	CS_TEXT_COMPACT_QUERY,
+	CS_TEXT_COMPACT_AFTER,
+	CS_TEXT_COLD_AFTER,
+	CS_TEXT_ROLLUP, /* the only one with names, and not an option of configure() */
+	CS_NTEXT_KINDS
+} CsTextKind;
+
+typedef struct CsText
+{
+	CsTextKind kind;
+	char	  *name; /* empty unless the kind has names */
+	char	  *value;
+} CsText;
+
 typedef struct CsLabel
 {
 	uint8 choices[CS_NSETTINGS];
+	List *texts; /* CsTexts */
 } CsLabel;
 
 /* Make SECURITY LABEL accept our labels, which is how a dump restores them. */
@@ -59,11 +84,31 @@ extern const char *cs_setting_word(CsSetting setting, int choice);
 /* CS_UNSET if the word is not one of the choices. */
 extern int cs_setting_choice(CsSetting setting, const char *word);
 
+extern const char *cs_text_kind_name(CsTextKind kind);
+
+/* CS_NTEXT_KINDS if there is none of that name. */
+extern CsTextKind cs_text_kind_find(const char *name);
+
+/* For messages: option "ttl", or rollup "daily". */
+extern char *cs_text_describe(CsTextKind kind, const char *name);
+
+/* NULL if the label has none. */
+extern const char *cs_label_text(const CsLabel *label, CsTextKind kind, const char *name);
+
+/* A null value removes it. */
+extern void cs_label_set_text(CsLabel *label, CsTextKind kind, const char *name, const char *value);
+
+/* The OIDs of the tables whose labels count for this one, nearest first. */
+extern List *cs_label_levels(Relation rel);
+
 /*
  * A table's own labels by attribute number, with that of the table at 0.
  * Returns NULL if it has none.  Needs no lock on the table.
  */
 extern CsLabel *cs_label_read(Oid relid, int *nlabels);
+
+/* The OIDs of the tables whose own label has these bytes. */
+extern List *cs_label_tables_with(const char *bytes);
 
 /* The caller holds ShareUpdateExclusiveLock, and afterwards calls cs_label_announce(). */
 extern void cs_label_write(Oid relid, AttrNumber attno, CsLabel label);

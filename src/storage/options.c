@@ -9,9 +9,10 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/partition.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_type.h"
+#include "shims.h"
+#include "storage/indexed.h"
 #include "storage/options.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -121,6 +122,7 @@ collect_sort_key(Cached *cached, TupleDesc descriptor)
 			if (cached->labels[attno].choices[CS_SETTING_ORDER_BY] == choice &&
 				options->nsort_columns < CS_MAX_SORT_COLUMNS &&
 				!TupleDescAttr(descriptor, attno - 1)->attisdropped &&
+				TupleDescAttr(descriptor, attno - 1)->attgenerated != ATTRIBUTE_GENERATED_VIRTUAL &&
 				cs_options_can_sort(TupleDescAttr(descriptor, attno - 1)->atttypid))
 				options->sort_columns[options->nsort_columns++] =
 					(CsSortColumn){attno, CS_ORDER_IS_DESCENDING(choice)};
@@ -129,14 +131,10 @@ collect_sort_key(Cached *cached, TupleDesc descriptor)
 static void
 fill(Cached *cached, Relation rel)
 {
-	/* The new table of a rewrite has the columns of the old, and takes its place. */
-	Oid		  relid = OidIsValid(rel->rd_rel->relrewrite) ? rel->rd_rel->relrewrite : rel->rd_id;
 	ListCell *cell;
 
-	apply_level(cached, rel, relid, false);
-	if (get_rel_relispartition(relid))
-		foreach(cell, get_partition_ancestors(relid))
-			apply_level(cached, rel, lfirst_oid(cell), true);
+	foreach(cell, cs_label_levels(rel))
+		apply_level(cached, rel, lfirst_oid(cell), foreach_current_index(cell) > 0);
 	collect_sort_key(cached, RelationGetDescr(rel));
 	cached->options.auto_compact =
 		cached->labels[0].choices[CS_SETTING_AUTO_COMPACT] != CS_TOGGLE_OFF;
@@ -209,7 +207,9 @@ cs_options_for_column(Relation rel, AttrNumber attno)
 										   CS_ENCODING_ZSTD},
 		[CS_COMPRESSION_FAST] = {.banned = CS_ENCODING_ZSTD},
 		[CS_COMPRESSION_ZSTD] = {.forced = CS_ENCODING_ZSTD}};
+	CsChunkOptions options = {.encodings =
+								  encodings[cs_options_choice(rel, attno, CS_SETTING_COMPRESSION)],
+							  .bloom = blooms[cs_options_choice(rel, attno, CS_SETTING_BLOOM)]};
 
-	return (CsChunkOptions){encodings[cs_options_choice(rel, attno, CS_SETTING_COMPRESSION)],
-							blooms[cs_options_choice(rel, attno, CS_SETTING_BLOOM)]};
+	return options;
 }

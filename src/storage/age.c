@@ -1,0 +1,93 @@
+/*
+ * age.c
+ *		Turn an interval into a value of the time column.
+ *
+ * Dates, and timestamps without a time zone, are taken to be in UTC.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "storage/age.h"
+#include "storage/tablets.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+/* So that no cutoff is out of a timestamp's range. */
+#define MAX_NYEARS 1000
+
+void
+cs_age_check_column(Relation rel, const Query *query)
+{
+	const Node *column = list_length(query->targetList) == 1 ?
+							 (Node *) linitial_node(TargetEntry, query->targetList)->expr :
+							 NULL;
+	Oid			type;
+
+	if (column == NULL || !IsA(column, Var))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"time_column\" must be the name of one column"));
+	type = getBaseType(exprType(column));
+	if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("a time column cannot have type %s", format_type_be(exprType(column))),
+				errhint("It must be a timestamptz, a timestamp or a date."));
+}
+
+void
+cs_age_check_interval(Relation rel, const Query *query)
+{
+	const Interval *age = DatumGetIntervalP(cs_definition_value(query));
+	double			nyears = (double) age->month / MONTHS_PER_YEAR + age->day / DAYS_PER_YEAR +
+					(double) age->time / USECS_PER_DAY / DAYS_PER_YEAR;
+
+	if (age->month < 0 || age->day < 0 || age->time < 0 || nyears > MAX_NYEARS)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("an age cannot be negative in any part, nor more than %d years", MAX_NYEARS));
+}
+
+AttrNumber
+cs_age_column(Relation rel)
+{
+	const CsDefinition *column = cs_definition_of(rel, CS_TEXT_TIME_COLUMN);
+
+	if (column == NULL || column->query == NULL)
+		return InvalidAttrNumber;
+	return castNode(Var, linitial_node(TargetEntry, column->query->targetList)->expr)->varattno;
+}
+
+CsCutoff
+cs_age_cutoff(Relation rel, CsTextKind interval, TimestampTz now)
+{
+	const CsDefinition *age = cs_definition_of(rel, interval);
+	CsCutoff			cutoff = {0};
+
+	if (age == NULL || age->query == NULL || (cutoff.attno = cs_age_column(rel)) == 0)
+		return cutoff;
+	cutoff.typid = getBaseType(TupleDescAttr(rel->rd_att, cutoff.attno - 1)->atttypid);
+	cutoff.time = DatumGetTimestamp(DirectFunctionCall2(
+		timestamp_mi_interval, TimestampGetDatum(now), cs_definition_value(age->query)));
+
+	/* A date stands for its midnight. */
+	if (cutoff.typid == DATEOID)
+		cutoff.time = cutoff.time / USECS_PER_DAY + (cutoff.time % USECS_PER_DAY > 0);
+	return cutoff;
+}
+
+CsTimeSpan
+cs_age_span(CsTable *table, const CsEntry *entry, const CsCutoff *cutoff)
+{
+	const CsTablet	*tablet = cs_tablets_open(table, entry)->tablet;
+	const CsSummary *summary;
+
+	if (CS_CHUNK_OF_ATTNO(cutoff->attno) >= cs_tablet_nchunks(tablet))
+		return (CsTimeSpan){0};
+	summary = cs_tablet_summary(tablet, CS_CHUNK_OF_ATTNO(cutoff->attno));
+	return (CsTimeSpan){.is_known = summary->has_bounds || summary->nnulls == entry->nrows,
+						.has_nulls = summary->nnulls > 0,
+						.has_times = summary->has_bounds,
+						.min = cs_age_time(cutoff, summary->min),
+						.max = cs_age_time(cutoff, summary->max)};
+}
