@@ -9,8 +9,6 @@
 #include "compaction/job.h"
 #include "storage/rollups.h"
 
-extern void cs_job_roll_up(CsJob *job);
-
 /* Queries gain nothing until a switch, so one is made after this many tablets at the latest. */
 #define MAX_EDIT_NTABLETS 256
 
@@ -27,7 +25,7 @@ cs_job_roll_up(CsJob *job)
 		const CsEntry *old = cs_view_entry(job->view, tabletno);
 		CsEntry		   remade = *old;
 
-		if (!cs_rollups_are_stale(old, signature))
+		if (!cs_rollups_are_stale(old, signature) && !(job->options->major && signature != 0))
 			continue;
 		if (nremade > 0 && cs_progress_should_pause())
 		{

@@ -21,6 +21,7 @@ struct CsBuilder
 	MemoryContext context;
 	TupleDesc	  descriptor;
 	CsSortKey	  key;
+	CsRecipe	  recipe;
 	CsWriter	 *writer;
 	Datum		 *values; /* one row, with its hidden columns */
 	bool		 *isnull;
@@ -104,6 +105,7 @@ cs_builder_create(Relation rel)
 	}
 	builder->context = context;
 	builder->descriptor = CreateTupleDescCopy(descriptor);
+	builder->recipe = cs_recipe_of(rel);
 	builder->key = cs_sort_key_of(rel);
 	builder->writer = cs_writer_create(types, nchunks);
 	builder->values = palloc(nchunks * sizeof(Datum));
@@ -135,6 +137,12 @@ const CsSortKey *
 cs_builder_key(const CsBuilder *builder)
 {
 	return &builder->key;
+}
+
+void
+cs_builder_set_recipe(CsBuilder *builder, const CsRecipe *recipe)
+{
+	builder->recipe = *recipe;
 }
 
 void
@@ -229,6 +237,7 @@ encode(CsBuilder *builder, const uint32 *order, CsBlobWriter *blob)
 	entry.key = builder->key;
 	entry.settled_xid = Min(entry.settled_xid, entry.max_xid + 1);
 	entry.raw_nkilobytes = cs_builder_nbytes(builder) / 1024;
+	entry.recipe = cs_recipe_apply(&builder->recipe, builder->writer);
 	cs_writer_encode(builder->writer, order, entry.nrows, cs_blob_append, blob);
 	return entry;
 }

@@ -6,6 +6,7 @@
 #define CS_BUILDER_H
 
 #include "storage/directory.h"
+#include "storage/recipe.h"
 
 /* The most memory that the rows of one tablet take while they are collected. */
 #define CS_BUILDER_MAX_NBYTES ((Size) 128 * 1024 * 1024)
@@ -23,6 +24,9 @@ extern CsBuilder	   *cs_builder_create(Relation rel);
 extern void				cs_builder_free(CsBuilder *builder);
 extern TupleDesc		cs_builder_descriptor(const CsBuilder *builder);
 extern const CsSortKey *cs_builder_key(const CsBuilder *builder);
+
+/* For compaction, which makes cold tablets too. */
+extern void cs_builder_set_recipe(CsBuilder *builder, const CsRecipe *recipe);
 
 /* Copy a row in.  Varlenas must be plain, with either header.  Ids may come in any order. */
 extern void cs_builder_add(CsBuilder *builder, CsRowId rowid, CsOrigin origin, const Datum *values,

@@ -27,16 +27,17 @@ typedef struct CsEntry
 	uint64	min_xid; /* of the inserters, as FullTransactionIds */
 	uint64	max_xid;
 	uint64	settled_xid; /* rows of older inserters are committed or dead */
-	CsBlob	data;		 /* the tablet, then its id map; none in a reservation */
-	CsBlob	dead;		 /* the rows that nobody can see, if there are any */
-	CsBlob	rollups;	 /* if it has any; see rollups.h */
-	uint64	rollups_stamp;
-	uint32	nrows;
-	uint32	ndead;
-	uint32	nid_groups;
-	uint32	raw_nkilobytes; /* the memory that its writer took */
-	uint32	kind;
-	uint32	recipe; /* see recipe.h */
+	uint64 ended_xid; /* of the transaction that deleted all its rows at once, or 0; see ending.h */
+	CsBlob data;	  /* the tablet, then its id map; none in a reservation */
+	CsBlob dead;	  /* the rows that nobody can see, if there are any */
+	CsBlob rollups;	  /* if it has any; see rollups.h */
+	uint64 rollups_stamp;
+	uint32 nrows;
+	uint32 ndead;
+	uint32 nid_groups;
+	uint32 raw_nkilobytes; /* the memory that its writer took */
+	uint32 kind;
+	uint32 recipe; /* see recipe.h */
 
 	/* For the members of a sorted run. */
 	uint64	  run_id;		 /* the first id of one of its blobs */
@@ -44,7 +45,7 @@ typedef struct CsEntry
 	CsSortKey key;			 /* of a tablet */
 } CsEntry;
 
-StaticAssertDecl(sizeof(CsEntry) == 184, "the directory is on disk");
+StaticAssertDecl(sizeof(CsEntry) == 192, "the directory is on disk");
 
 static inline bool
 cs_entry_is_tablet(const CsEntry *entry)
