@@ -370,6 +370,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 		cost_qual_eval_node(&args, (Node *) list_make2(aggref->args, aggref->aggfilter), root);
 		per_row +=
 			args.per_tuple / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
+		per_row += cs_aggregate_extra_cost(aggref) * cpu_operator_cost;
 		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
 			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, true))) *
 					   CS_LOOKUP_COST;
