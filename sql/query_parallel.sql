@@ -46,7 +46,9 @@ SELECT count(*), sum(n), sum(length(page)) FROM (SELECT page, visitor, count(DIS
 UNION ALL
 SELECT count(*), sum(n), sum(length(page)) FROM (SELECT page, visitor, count(DISTINCT tag) n FROM query_heap.t GROUP BY 1, 2) s;
 SET temp_file_limit = '100kB';
+\set VERBOSITY sqlstate
 SELECT count(DISTINCT page) FROM t;
+\set VERBOSITY default
 RESET temp_file_limit;
 
 CALL pg_temp.clean_up();

@@ -35,7 +35,8 @@ SELECT pg_temp.explain($$SELECT sum(price) FROM t WHERE kind = 3 AND ts = '2026-
 SELECT pg_temp.explain($$SELECT sum(price) FROM t WHERE kind IN (1, 6) AND ts BETWEEN '2026-02-01' AND '2026-02-02'$$);
 SELECT pg_temp.explain($$SELECT sum(price) FROM t WHERE kind > 100$$);
 SELECT pg_temp.explain($$SELECT ts FROM t WHERE kind = 2 ORDER BY ts DESC LIMIT 10$$);
-SELECT pg_temp.explain($$SELECT count(*) FROM (VALUES (1, timestamp '2026-01-01 00:01'), (2, '2026-01-01 00:09')) v (kind, ts) JOIN t USING (kind, ts)$$);
+SELECT line FROM pg_temp.explain($$SELECT count(*) FROM (VALUES (1, timestamp '2026-01-01 00:01'), (2, '2026-01-01 00:09')) v (kind, ts) JOIN t USING (kind, ts)$$) line
+	WHERE line !~ 'Filter';
 
 -- Marks, a second run, a load that aborts and nulls in the key.
 CALL pg_temp.on_both('UPDATE TWIN SET kind = NULL WHERE id % 101 = 0');

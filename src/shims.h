@@ -14,6 +14,7 @@
 #include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "compat.h"
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/paths.h"
@@ -37,6 +38,7 @@
 #define populate_compact_attribute(descriptor, i) ((void) 0)
 #define index_beginscan(rel, index, snapshot, instrument, nkeys, norders) \
 	index_beginscan(rel, index, snapshot, nkeys, norders)
+#define ExecutorRun(query, direction, count) ExecutorRun(query, direction, count, true)
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 #define vac_update_relstats(rel, npages, nrows, nvisible, nfrozen, ...) \
 	vac_update_relstats(rel, npages, nrows, nvisible, __VA_ARGS__)
@@ -67,6 +69,8 @@ typedef bool TU_UpdateIndexes;
 																					 roleid)
 
 #define tuplesort_getdatum(sort, forward, copy, ...) tuplesort_getdatum(sort, forward, __VA_ARGS__)
+#define ExecInsertIndexTuples(info, slot, estate, update, no_error, conflict, arbiters, summarizing) \
+	ExecInsertIndexTuples(info, slot, estate, update, no_error, conflict, arbiters)
 #define pgstat_count_heap_update(rel, hot, new_page) pgstat_count_heap_update(rel, hot)
 #define build_expression_pathkey(root, expr, ...) \
 	build_expression_pathkey(root, expr, NULL, __VA_ARGS__)

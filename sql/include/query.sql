@@ -34,14 +34,16 @@ BEGIN
 	DROP TABLE pg_temp.answer;
 END $$;
 
--- The plan with its counters, less what depends on the machine.
+-- The plan with its counters, less what depends on the machine, and spelled alike on every release.
 CREATE FUNCTION pg_temp.explain(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
 	line text;
 BEGIN
-	FOR line IN EXECUTE 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) ' || query LOOP
+	FOR line IN EXECUTE 'EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, BUFFERS OFF) ' || query LOOP
 		CONTINUE WHEN line ~ '^(Planning|Execution) Time|Sort Method';
-		RETURN NEXT regexp_replace(line, 'kB: \d+', 'kB: N', 'g');
+		line := regexp_replace(line, 'kB: \d+', 'kB: N', 'g');
+		line := regexp_replace(line, '(rows=\d+)\.00', '\1');
+		RETURN NEXT replace(replace(line, ' (returns $0)', ''), '(InitPlan 1).col1', '$0');
 	END LOOP;
 END $$;
 

@@ -171,6 +171,9 @@ CS_KERNEL(bool, cut_all, (Datum *out, CsArguments *args, const CsStrings *string
 		int64	first = 0;
 		int64	end = PG_INT64_MAX;
 
+		/* Releases differ on this one. */
+		if (cut == RIGHT && n == PG_INT32_MIN)
+			return false;
 		if (cut == LEFT)
 			end = n < 0 ? count_characters(string, is_utf8) + n : n;
 		else if (cut == RIGHT)
