@@ -33,7 +33,10 @@
 /* 18 dropped these two, and the older spelling is the plainer. */
 #define lc_collate_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define lc_ctype_is_c(collation) (pg_newlocale_from_collation(collation)->ctype_is_c)
+
+#define CS_EXPLAIN_NRELATIONS(es) ((es)->rtable_size)
 #else
+#define CS_EXPLAIN_NRELATIONS(es) list_length((es)->rtable)
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #define populate_compact_attribute(descriptor, i) ((void) 0)
 #define index_beginscan(rel, index, snapshot, instrument, nkeys, norders) \
@@ -69,7 +72,8 @@ typedef bool TU_UpdateIndexes;
 																					 roleid)
 
 #define tuplesort_getdatum(sort, forward, copy, ...) tuplesort_getdatum(sort, forward, __VA_ARGS__)
-#define ExecInsertIndexTuples(info, slot, estate, update, no_error, conflict, arbiters, summarizing) \
+#define ExecInsertIndexTuples(info, slot, estate, update, no_error, conflict, arbiters, \
+							  summarizing) \
 	ExecInsertIndexTuples(info, slot, estate, update, no_error, conflict, arbiters)
 #define pgstat_count_heap_update(rel, hot, new_page) pgstat_count_heap_update(rel, hot)
 #define build_expression_pathkey(root, expr, ...) \
