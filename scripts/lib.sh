@@ -116,6 +116,7 @@ relocate_conda_postgres() {
 	new=$stage/v$(postgres_release)
 	((${#new} <= ${#old})) || die "TMPDIR is too long: \"$new\" must be no longer than \"$old\""
 	ln -s "$stage/pg$old" "$new"
+	# shellcheck disable=SC2016 # Perl's variables
 	grep -rlZF "$old" "$new"/{bin,lib/pgxs/src/test} | OLD=$old NEW=$new xargs -0 perl -0777 -pi -e \
 		's{\0\K\Q$ENV{OLD}\E([^\0]*)}{pack "a" . length $&, $ENV{NEW} . $1}ge'
 }
