@@ -83,9 +83,11 @@ postgres-suites:
 	@scripts/with-server test/cases/postgres-suites $(ONLY)
 bench:
 	@test/bench/run $(BENCH)
+shards:
+	@scripts/shards $(BENCH)
 lint:
 	@scripts/lint $(ONLY)
 format:
 	@scripts/format $(FILES)
 
-.PHONY: FORCE clean-unit demo test test-checked postgres-suites bench lint format
+.PHONY: FORCE clean-unit demo test test-checked postgres-suites bench shards lint format

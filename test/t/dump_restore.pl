@@ -1,45 +1,15 @@
-# pg_dump and pg_upgrade carry the rows, the access method and the options.
+# pg_dump and pg_restore carry the rows, the access method and the options.
 use v5.36;
-use Columnstore::Test qw(initdb_options start_node sql sample_rows fingerprint is_sound);
-use PostgreSQL::Test::Cluster;
+use Columnstore::Sample qw(create_sample describe describe_all);
+use Columnstore::Test qw(start_node sql);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_node('old');
-my $rows = sample_rows(1, 20000);
-sql($node, <<"SQL");
-SET default_table_access_method = columnstore;
-CREATE TABLE events AS $rows;
-SELECT columnstore.configure('events', order_by => 'city, at');
-ALTER TABLE events ADD PRIMARY KEY (id), DROP weight, ADD note text DEFAULT 'none', ADD nothing int;
-CALL columnstore.compact('events', major => true);
-DELETE FROM events WHERE id % 10 = 0;
-UPDATE events SET note = E'two\\nlines' WHERE id % 501 = 0;
-CREATE TABLE "Odd 'name" (id int REFERENCES events, twice int GENERATED ALWAYS AS (id * 2) STORED);
-INSERT INTO "Odd 'name" VALUES (1), (2), (NULL);
-CREATE TABLE empty (id int);
-CREATE TABLE parts (LIKE events) PARTITION BY RANGE (id);
-SELECT columnstore.configure('parts', 'at DESC, id', 'off, city', 'address zstd', false);
-CREATE TABLE part1 PARTITION OF parts FOR VALUES FROM (0) TO (15000);
-CREATE TABLE part2 PARTITION OF parts DEFAULT USING heap;
-INSERT INTO parts TABLE events;
-CREATE MATERIALIZED VIEW cities AS SELECT city, count(*) FROM events GROUP BY 1;
-SQL
-
-my @tables = ('events', q{"Odd 'name"}, qw(empty part1 part2 cities));
-
-# A table's access method, options and rows.
-sub describe ($server, $database, $table)
-{
-	my $oid = "\$\$$table\$\$::regclass";
-	return $server->safe_psql($database, <<"SQL" . fingerprint($table));
-SELECT amname FROM pg_class c JOIN pg_am a ON a.oid = relam WHERE c.oid = $oid;
-SELECT order_by, bloom, compression, auto_compact FROM columnstore.tables WHERE table_name = $oid;
-SQL
-}
-
-my %expected = map { $_ => describe($node, 'postgres', $_) } @tables;
-like($expected{events}, qr/^columnstore\n.*city.*at.*\n18000\|/, 'the description has method, options and rows');
+my $node = start_node('main');
+create_sample($node);
+my $expected = describe_all($node);
+my @tables = sort keys %$expected;
+like($expected->{events}, qr/^columnstore\n.*city.*at.*\n18000\|/, 'the description has method, options and rows');
 
 my $dumps = PostgreSQL::Test::Utils::tempdir();
 my %ways = (
@@ -54,7 +24,7 @@ for my $way (sort keys %ways)
 	$node->safe_psql($way, 'CREATE EXTENSION columnstore') if $way eq 'one_table';
 	$node->command_ok([ 'pg_dump', @$dump, "--file=$dumps/$way", 'postgres' ], "$way: dump");
 	$node->command_ok([ @$restore, "$dumps/$way", "--dbname=$way" ], "$way: restore");
-	is(describe($node, $way, $_), $expected{$_}, "$way: $_ is as it was") for @$restored;
+	is(describe($node, $way, $_), $expected->{$_}, "$way: $_ is as it was") for @$restored;
 	sql($node, "DROP DATABASE $way WITH (FORCE)");
 }
 
@@ -68,21 +38,5 @@ is( $node->safe_psql(
 		SELECT order_by, bloom, compression, auto_compact FROM columnstore.tables'),
 	'at DESC, id|off, city on|auto, address zstd|f',
 	'parent: a new partition has its options');
-
-my $new = PostgreSQL::Test::Cluster->new('new');
-$new->init(extra => [ initdb_options($new) ]);
-$node->stop;
-my $programs = $node->config_data('--bindir');
-command_ok(
-	[
-		'pg_upgrade', '--no-sync', '-b', $programs, '-B', $programs, '-d', $node->data_dir, '-D', $new->data_dir,
-		'-s', $new->host, '-p', $node->port, '-P', $new->port
-	],
-	'pg_upgrade');
-$new->start;
-is(describe($new, 'postgres', $_), $expected{$_}, "upgrade: $_ is as it was") for @tables;
-is(sql($new, 'UPDATE events SET batch = -1 WHERE id < 3; VACUUM events; SELECT count(*) FROM events WHERE batch < 0'),
-	2, 'the upgraded table takes writes');
-is_sound($new, 'events', 'upgrade');
 
 done_testing();

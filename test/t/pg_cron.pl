@@ -1,4 +1,5 @@
 # The recipe of docs/operations.md, with the real pg_cron, in both of its ways of running a job.
+# Packages: postgresql-N-cron
 use v5.36;
 use Columnstore::Test qw(start_node sql wait_until create_twins on_twins sample_rows matches_heap);
 use Columnstore::Workers qw(worker_conf status);

@@ -9,7 +9,7 @@ use Test::More;
 use Time::HiRes 'usleep';
 
 our @EXPORT_OK = qw(
-  initdb_options start_node start_standby sql try_sql wait_until seed
+  initdb_options start_node start_standby listen_on_loopback sql try_sql wait_until seed
   create_twins on_twins sample_rows fingerprint matches_heap is_sound crash);
 
 # The seed of Perl's generator, for tests that also draw in SQL.
@@ -26,8 +26,9 @@ sub initdb_options ($node)
 # A running server with the extension.  Only the test itself compacts or vacuums, unless conf says otherwise.
 sub start_node ($name, %options)
 {
-	my $node = PostgreSQL::Test::Cluster->new($name);
-	$node->init(allows_streaming => $options{streaming}, extra => [ initdb_options($node), @{ $options{initdb} // [] } ]);
+	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $options{install_path});
+	$node->init(allows_streaming => $options{streaming}, has_archiving => $options{archiving},
+		extra => [ initdb_options($node), @{ $options{initdb} // [] } ]);
 	$node->append_conf(
 		'postgresql.conf', join "\n",
 		'shared_buffers = 64MB', 'max_connections = 30', 'max_wal_size = 1GB', 'wal_log_hints = off',
@@ -47,6 +48,19 @@ sub start_standby ($primary, $name, @conf)
 	$standby->append_conf('postgresql.conf', join "\n", "primary_slot_name = '$name'", @conf);
 	$standby->start;
 	return $standby;
+}
+
+# Let a new role "client", and no other, connect over TCP from this machine.  Returns its password.
+sub listen_on_loopback ($node)
+{
+	my $password = sql($node, 'SELECT gen_random_uuid()');
+	sql($node, "CREATE ROLE client LOGIN PASSWORD '$password'; GRANT CREATE ON DATABASE postgres TO client;
+		GRANT CREATE ON SCHEMA public TO client");
+	unlink $node->data_dir . '/pg_hba.conf';
+	$node->append_conf('pg_hba.conf', "local all all trust\nlocal replication all trust\nhost all client 127.0.0.1/32 scram-sha-256");
+	$node->append_conf('postgresql.conf', "listen_addresses = '127.0.0.1'");
+	$node->restart;
+	return $password;
 }
 
 # The output of some statements, which must succeed.
