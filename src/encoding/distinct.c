@@ -18,10 +18,6 @@
 
 #define BATCH_COUNT 32
 
-/* A slot's low bits are one more than an entry's number, or zero if it is free. */
-#define NUMBER_NBITS 21
-#define NUMBER_MASK ((1U << NUMBER_NBITS) - 1)
-
 #define FIRST_NSLOTS 4096
 
 typedef struct Table
@@ -29,6 +25,9 @@ typedef struct Table
 	uint32 *slots;
 	uint32	mask;
 	uint32	nentries;
+
+	/* A slot's low bits are one more than an entry's number, or zero if it is free. */
+	uint32 number_mask;
 } Table;
 
 CS_KERNEL(uint32, count_marks, (const uint8 *marks, uint32 nmarks), (marks, nmarks))
@@ -73,9 +72,9 @@ cs_distinct_estimate(const int64 *values, uint32 count, int64 min, int64 max)
 }
 
 static inline uint32
-tag_of(uint64 hash)
+tag_of(const Table *table, uint64 hash)
 {
-	return hash >> 32 & ~NUMBER_MASK;
+	return hash >> 32 & ~table->number_mask;
 }
 
 /* Make room for another batch.  Many values need few slots, so the table grows, but in long steps. */
@@ -97,7 +96,7 @@ reserve_slots(Table *table, const uint64 *hashes, uint32 count)
 
 		while (table->slots[place] != 0)
 			place = (place + 1) & table->mask;
-		table->slots[place] = tag_of(hashes[i]) | (i + 1);
+		table->slots[place] = tag_of(table, hashes[i]) | (i + 1);
 	}
 }
 
@@ -106,9 +105,8 @@ static pg_attribute_always_inline uint32
 number_values(CsType type, const int64 *values, uint32 count, int64 *codes, uint64 *hashes,
 			  int64 *integers, CsSlice *slices, const bool is_string)
 {
-	Table table = {0};
+	Table table = {.number_mask = pg_nextpower2_32(count + 1) - 1};
 
-	Assert(count < NUMBER_MASK);
 	for (uint32 first = 0; first < count; first += BATCH_COUNT)
 	{
 		int	   n = Min(count - first, BATCH_COUNT);
@@ -141,9 +139,9 @@ number_values(CsType type, const int64 *values, uint32 count, int64 *codes, uint
 			}
 			for (; (slot = table.slots[place]) != 0; place = (place + 1) & table.mask)
 			{
-				uint32 number = (slot & NUMBER_MASK) - 1;
+				uint32 number = (slot & table.number_mask) - 1;
 
-				if ((slot & ~NUMBER_MASK) == tag_of(batch[i]) &&
+				if ((slot & ~table.number_mask) == tag_of(&table, batch[i]) &&
 					(is_string ? cs_slice_equal(slices[number], cs_slice_of(type, value)) :
 								 integers[number] == value))
 					break;
@@ -155,9 +153,9 @@ number_values(CsType type, const int64 *values, uint32 count, int64 *codes, uint
 				else
 					integers[table.nentries] = value;
 				hashes[table.nentries] = batch[i];
-				slot = table.slots[place] = tag_of(batch[i]) | ++table.nentries;
+				slot = table.slots[place] = tag_of(&table, batch[i]) | ++table.nentries;
 			}
-			codes[first + i] = (slot & NUMBER_MASK) - 1;
+			codes[first + i] = (slot & table.number_mask) - 1;
 		}
 	}
 	pfree(table.slots);

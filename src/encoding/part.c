@@ -13,12 +13,12 @@
 StaticAssertDecl(sizeof(CsPart) == 40, "CsPart is on disk");
 
 void
-cs_output_init(CsOutput *output, int nchunks, CsWriterSink sink, void *argument,
-			   MemoryContext sink_context)
+cs_output_init(CsOutput *output, CsWriterSink sink, void *argument, MemoryContext sink_context)
 {
 	*output = (CsOutput){.sink = sink, .argument = argument, .sink_context = sink_context};
 	output->buffer = palloc(BUFFER_NBYTES + SLACK_NBYTES);
-	output->parts = palloc(sizeof(CsPart) * CS_NROLES * nchunks);
+	output->parts_capacity = CS_NROLES;
+	output->parts = palloc(output->parts_capacity * sizeof(CsPart));
 }
 
 void
@@ -57,8 +57,14 @@ cs_output_write(CsOutput *output, const void *bytes, Size nbytes)
 CsPart *
 cs_output_end_part(CsOutput *output, CsRole role, uint64 start)
 {
-	CsPart *part = &output->parts[output->nparts++];
+	CsPart *part;
 
+	if (output->nparts == output->parts_capacity)
+	{
+		output->parts_capacity *= 2;
+		output->parts = repalloc(output->parts, output->parts_capacity * sizeof(CsPart));
+	}
+	part = &output->parts[output->nparts++];
 	*part = (CsPart){
 		.offset = start, .nbytes = output->offset - start, .chunk = output->chunk, .role = role};
 	return part;

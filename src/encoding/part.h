@@ -22,14 +22,17 @@ typedef enum CsEncoding
 	/* of strings */
 	CS_ENCODING_PLAIN = 1 << 11,
 	CS_ENCODING_FSST = 1 << 12,
-	CS_ENCODING_ZSTD = 1 << 13
+	CS_ENCODING_ZSTD = 1 << 13,
+	/* of nested values */
+	CS_ENCODING_SHREDDED = 1 << 14
 } CsEncoding;
 
 /* Sets of encodings that overrule what the data suggests. */
 typedef struct CsEncodingChoice
 {
-	uint16 forced; /* used wherever they can hold the values */
-	uint16 banned; /* any but packed, plain, constant and sequence */
+	uint16 forced;	/* used wherever they can hold the values */
+	uint16 banned;	/* any but packed, plain, constant and sequence */
+	bool   is_cold; /* size matters more than speed */
 } CsEncodingChoice;
 
 /* What a part is to its chunk.  These numbers are on disk. */
@@ -42,14 +45,15 @@ typedef enum CsRole
 	CS_ROLE_ENTRIES = 3,  /* a dictionary of integers */
 	CS_ROLE_OFFSETS = 4,  /* where each string starts, and the last ends */
 	CS_ROLE_FRAMES = 5,	  /* likewise for zstd frames */
+	CS_ROLE_STARTS = 6,	  /* likewise for the elements of each vector's arrays */
 	/* bytes */
-	CS_ROLE_BYTES = 6,
-	CS_ROLE_SYMBOLS = 7,
-	CS_ROLE_ZONES = 8,
-	CS_ROLE_BLOOM = 9
+	CS_ROLE_BYTES = 7,
+	CS_ROLE_SYMBOLS = 8,
+	CS_ROLE_ZONES = 9,
+	CS_ROLE_BLOOM = 10
 } CsRole;
 
-#define CS_NSTREAM_ROLES (CS_ROLE_FRAMES + 1)
+#define CS_NSTREAM_ROLES (CS_ROLE_STARTS + 1)
 #define CS_NROLES (CS_ROLE_BLOOM + 1)
 
 /* Roles from here on are aids that a reader may ignore if it does not know them. */
@@ -85,10 +89,11 @@ typedef struct CsOutput
 	int			  chunk; /* that new parts belong to */
 	CsPart		 *parts;
 	int			  nparts;
+	int			  parts_capacity;
 } CsOutput;
 
 /* Allocates in the current memory context. */
-extern void cs_output_init(CsOutput *output, int nchunks, CsWriterSink sink, void *argument,
+extern void cs_output_init(CsOutput *output, CsWriterSink sink, void *argument,
 						   MemoryContext sink_context);
 extern void cs_output_flush(CsOutput *output);
 extern void cs_output_write(CsOutput *output, const void *bytes, Size nbytes);
@@ -103,7 +108,7 @@ cs_output_advance(CsOutput *output, Size nbytes)
 	output->offset += nbytes;
 }
 
-/* List the bytes written since offset start as a part.  A chunk has one for each role at most. */
+/* List the bytes written since offset start as a part.  It may move when the next is listed. */
 extern CsPart *cs_output_end_part(CsOutput *output, CsRole role, uint64 start);
 
 /* Write some bytes as a part. */

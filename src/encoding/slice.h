@@ -6,6 +6,7 @@
 #define CS_SLICE_H
 
 #include "compat.h"
+#include "encoding/arena.h"
 #include "encoding/vector.h"
 
 typedef struct CsSlice
@@ -23,6 +24,19 @@ cs_slice_of(CsType type, Datum value)
 	if (type.kind == CS_KIND_FIXED)
 		return (CsSlice){pointer, type.length};
 	return (CsSlice){VARDATA_ANY(pointer), VARSIZE_ANY_EXHDR(pointer)};
+}
+
+/* The opposite: a copy, which if it is a varlena has a four-byte header. */
+static inline Datum
+cs_datum_of(CsType type, CsSlice slice, CsArena *arena)
+{
+	Size  header_nbytes = type.kind == CS_KIND_FIXED ? 0 : VARHDRSZ;
+	char *copy = cs_arena_alloc(arena, header_nbytes + slice.nbytes);
+
+	if (header_nbytes > 0)
+		SET_VARSIZE(copy, VARHDRSZ + slice.nbytes);
+	memcpy(copy + header_nbytes, slice.data, slice.nbytes);
+	return PointerGetDatum(copy);
 }
 
 /* The bytes that count when values are compared. */

@@ -31,6 +31,11 @@ typedef struct CsType
 	char   align;  /* as pg_type.typalign */
 } CsType;
 
+#define CS_INT4_TYPE ((CsType){CS_KIND_INT, 4, 'i'})
+#define CS_INT8_TYPE ((CsType){CS_KIND_INT, 8, 'd'})
+#define CS_NUMERIC_TYPE ((CsType){CS_KIND_NUMERIC, -1, 'i'})
+#define CS_TEXT_TYPE ((CsType){CS_KIND_BYTES, -1, 'i'})
+
 /*
  * The distinct values of a by-reference column.  Entries differ in their
  * bytes, but may be equal under the column's operators.

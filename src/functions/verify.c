@@ -13,6 +13,7 @@
 #include "funcapi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "storage/rollups.h"
 #include "storage/guard.h"
 #include "storage/log.h"
 #include "storage/row.h"
@@ -91,6 +92,8 @@ check_tablet(CsTable *table, uint32 itemno)
 		return;
 	read_blob(table->rel, &entry->data, entry->data.id);
 	read_blob(table->rel, &entry->dead, entry->data.id);
+	read_blob(table->rel, &entry->rollups, entry->data.id);
+	cs_rollups_verify(table, entry);
 	open = cs_tablets_open(table, entry);
 	source = open->source;
 	cs_tablet_verify(open->tablet, &open->source);

@@ -1,6 +1,6 @@
 /*
  * type.c
- *		Choose the kind of a type.
+ *		Choose the kind of a type, and describe the types that nest.
  */
 #include "postgres.h"
 
@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "storage/type.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 CsType
 cs_type_of(Oid typid)
@@ -34,4 +35,78 @@ cs_type_of(Oid typid)
 			type.kind = by_value ? CS_KIND_INT : type.length > 0 ? CS_KIND_FIXED : CS_KIND_BYTES;
 	}
 	return type;
+}
+
+/* Types may use each other many times over, so one column describes only this many fields. */
+#define MAX_NFIELDS 4096
+
+static const CsNesting *describe(Oid typid, int depth, int *nfields_left);
+
+static CsNesting *
+make_nesting(CsNest nest, int nitems)
+{
+	CsNesting *nesting = palloc0(offsetof(CsNesting, items) + nitems * sizeof(CsNestedType));
+
+	nesting->nest = nest;
+	nesting->nitems = nitems;
+	return nesting;
+}
+
+/* A dropped field has no type, but older values still have its bytes. */
+static CsNestedType
+describe_field(Form_pg_attribute field, int depth, int *nfields_left)
+{
+	CsKind kind = field->attbyval ? CS_KIND_INT : field->attlen > 0 ? CS_KIND_FIXED : CS_KIND_BYTES;
+
+	return (CsNestedType){field->attisdropped ? (CsType){kind, field->attlen, field->attalign} :
+												cs_type_of(field->atttypid),
+						  field->attlen == -1 && field->attstorage != TYPSTORAGE_PLAIN,
+						  describe(field->atttypid, depth + 1, nfields_left)};
+}
+
+static const CsNesting *
+describe_record(Oid typid, int depth, int *nfields_left)
+{
+	TupleDesc  descriptor = lookup_rowtype_tupdesc_copy(typid, -1);
+	CsNesting *nesting = NULL;
+
+	if (descriptor->natts > 0 && descriptor->natts <= *nfields_left)
+	{
+		*nfields_left -= descriptor->natts;
+		nesting = make_nesting(CS_NEST_RECORD, descriptor->natts);
+		for (int i = 0; i < descriptor->natts; i++)
+			nesting->items[i] = describe_field(TupleDescAttr(descriptor, i), depth, nfields_left);
+	}
+	FreeTupleDesc(descriptor);
+	return nesting;
+}
+
+static const CsNesting *
+describe(Oid typid, int depth, int *nfields_left)
+{
+	CsNesting *nesting;
+	Oid		   element;
+
+	if (!OidIsValid(typid) || depth >= CS_MAX_NEST_DEPTH || get_typlen(typid) != -1)
+		return NULL;
+	typid = getBaseType(typid);
+	if (typid == JSONBOID)
+		return make_nesting(CS_NEST_JSON, 0);
+	if (get_typtype(typid) == TYPTYPE_COMPOSITE)
+		return describe_record(typid, depth, nfields_left);
+	element = get_element_type(typid);
+	if (!OidIsValid(element) || get_typtype(element) == TYPTYPE_PSEUDO)
+		return NULL;
+	nesting = make_nesting(CS_NEST_ARRAY, 1);
+	nesting->items[0] =
+		(CsNestedType){cs_type_of(element), false, describe(element, depth + 1, nfields_left)};
+	return nesting;
+}
+
+const CsNesting *
+cs_nesting_of(Oid typid)
+{
+	int nfields_left = MAX_NFIELDS;
+
+	return describe(typid, 0, &nfields_left);
 }

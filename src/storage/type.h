@@ -5,9 +5,12 @@
 #ifndef CS_TYPE_H
 #define CS_TYPE_H
 
-#include "encoding/vector.h"
+#include "tablet/writer.h"
 
 /* How values of a type, or of a domain over it, are stored. */
 extern CsType cs_type_of(Oid typid);
+
+/* What the writer can shred a type into, in the current memory context; NULL for none, or for no type. */
+extern const CsNesting *cs_nesting_of(Oid typid);
 
 #endif

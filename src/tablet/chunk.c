@@ -68,7 +68,7 @@ encode_nulls(CsChunkJob *job)
 
 	for (uint32 i = 0; i < count_vectors(job); i++)
 		job->record->nnulls += cs_mask_count(&job->nulls[i]);
-	if (job->record->nnulls == 0)
+	if (job->record->nnulls == 0 || (job->record->flags & CS_CHUNK_SHARES_NULLS))
 		return;
 	flags = palloc(nwords * 64 * sizeof(int64));
 	spread_bits((const uint64 *) job->nulls, nwords, flags);
@@ -285,7 +285,7 @@ try_decimals(CsChunkJob *job)
 		{
 			if (!cs_decimal_from_numeric(job->lanes[row], &values[row], &scale))
 				return false;
-			raw_nbytes += VARSIZE(DatumGetPointer(job->lanes[row])) - VARHDRSZ;
+			raw_nbytes += VARSIZE_ANY_EXHDR(DatumGetPointer(job->lanes[row]));
 			min_scale = Min(min_scale, scale);
 			max_scale = Max(max_scale, scale);
 		}
@@ -303,6 +303,7 @@ try_decimals(CsChunkJob *job)
 	job->record->encodings = CS_ENCODING_DECIMAL;
 	job->record->scale = max_scale;
 	job->record->raw_nbytes = raw_nbytes;
+	job->integers = values;
 	encode_integers(job, values);
 	return true;
 }
@@ -374,6 +375,8 @@ encode_strings(CsChunkJob *job)
 	fill_nulls(job, job->lanes);
 	cs_distinct_strings(job->type, job->lanes, job->nrows, codes, &distinct);
 	record->ndistinct = distinct.nentries;
+	job->integers = codes;
+	job->entries = distinct.entries;
 	for (uint32 row = 0; row < job->nrows; row++)
 		record->raw_nbytes += distinct.entries[codes[row]].nbytes * !is_null(job, row);
 	for (uint32 i = 0; i < distinct.nentries; i++)
@@ -399,18 +402,22 @@ encode_strings(CsChunkJob *job)
 }
 
 void
+cs_chunk_begin(CsChunkJob *job)
+{
+	job->record->nrows = job->nrows;
+	job->record->kind = job->type.kind;
+	job->record->length = job->type.length;
+	job->record->align = job->type.align;
+	job->record->empty_code = CS_NO_CODE;
+	encode_nulls(job);
+}
+
+void
 cs_chunk_encode(CsChunkJob *job)
 {
 	CsKind kind = job->type.kind;
 
-	memset(job->record, 0, sizeof(CsChunkRecord));
-	job->record->kind = kind;
-	job->record->length = job->type.length;
-	job->record->align = job->type.align;
-	job->record->empty_code = CS_NO_CODE;
-	job->bloom = (CsBloom){0};
-	encode_nulls(job);
-
+	cs_chunk_begin(job);
 	if (cs_kind_is_by_value(kind))
 		job->record->raw_nbytes = (uint64) (job->nrows - job->record->nnulls) * job->type.length;
 	if (kind == CS_KIND_INT)

@@ -1,6 +1,6 @@
 /*
  * chunk.h
- *		Encode one column of a tablet.  Private to this folder.
+ *		Encode one chunk of values that are stored whole.  Private to this folder.
  */
 #ifndef CS_CHUNK_H
 #define CS_CHUNK_H
@@ -20,9 +20,14 @@ typedef struct CsChunkJob
 	MemoryContext  bloom_context;
 
 	/* Results.  Whether to keep a bloom filter is decided when all sizes are known. */
-	CsChunkRecord *record;
+	CsChunkRecord *record; /* zero but for its place in the tree */
 	CsBloom		   bloom;
+	const int64	  *integers; /* each row's decimal, or code among the strings */
+	const CsSlice *entries;	 /* the distinct strings */
 } CsChunkJob;
+
+/* The first step of the next: note the type, and write the nulls. */
+extern void cs_chunk_begin(CsChunkJob *job);
 
 /* Write a chunk's parts and fill its record.  Leaves garbage in the current memory context. */
 extern void cs_chunk_encode(CsChunkJob *job);

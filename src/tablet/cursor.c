@@ -5,11 +5,12 @@
  * A by-value chunk is a stream of integers, which may be codes of a dictionary
  * of integers, which may in turn stand for floats or decimals.  Any other is a
  * list of strings: one for each row, or a dictionary with a stream of codes.
+ * A shredded chunk has only its nulls here, and is assembled from its children.
  */
 #include "postgres.h"
 
 #include "encoding/decimal.h"
-#include "tablet/cursor.h"
+#include "tablet/assemble.h"
 
 /* A dictionary within both limits is decoded once and kept with the tablet. */
 #define SMALL_DICTIONARY_NENTRIES 1024
@@ -40,6 +41,7 @@ forget_result(CsCursor *cursor)
 	if (cursor->arena.used != NULL)
 		cs_arena_reset(&cursor->arena);
 	cursor->large_entries = NULL;
+	cursor->nahead = 0;
 }
 
 /* The size of the strings, as their offsets count it. */
@@ -113,8 +115,7 @@ keep_dictionary(CsDict *dict, CsDict *spare, MemoryContext context)
 	CsCursor *cursor = (CsCursor *) dict;
 	CsCursor *kept = spare != NULL ? (CsCursor *) spare : cs_cursor_create(context);
 
-	cs_cursor_open(kept, cursor->tablet, cursor->context.source,
-				   cursor->chunk - cursor->tablet->chunks);
+	cs_cursor_open(kept, cursor->tablet, cursor->context.source, cs_cursor_chunkno(cursor));
 	kept->dict.serial = dict->serial;
 	return &kept->dict;
 }
@@ -167,7 +168,9 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 	cursor->context.parsed = tablet->context;
 	cursor->tablet = tablet;
 	cursor->chunk = opened;
-	cursor->nrows = tablet->nrows;
+	cursor->nrows = opened->record->nrows;
+	cursor->has_children = false;
+	cursor->starts_vectorno = PG_UINT32_MAX;
 	cursor->first_loaded = cursor->end_loaded = 0;
 	cursor->nverdicts = 0;
 	cursor->vector = (CsVector){.form = opened->summary.form, .scale = opened->summary.scale};
@@ -175,6 +178,11 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 
 	if (cs_chunk_has(opened, CS_ROLE_NULLS))
 		cs_ints_open(&cursor->nulls, &cursor->context, &opened->parts[CS_ROLE_NULLS], 0, 1);
+	if (cs_chunk_is_shredded(opened))
+		return;
+	if (cs_chunk_has(opened, CS_ROLE_STARTS))
+		cs_ints_open(&cursor->vector_starts, &cursor->context, &opened->parts[CS_ROLE_STARTS], 0,
+					 opened[1].record->nrows);
 	if (is_dictionary)
 	{
 		cursor->dict =
@@ -184,7 +192,7 @@ cs_cursor_open(CsCursor *cursor, CsTablet *tablet, CsSource *source, int chunk)
 					 measure_entries,
 					 keep_dictionary,
 					 forget_entries,
-					 opened->summary.raw_nbytes / Max(tablet->nrows - opened->summary.nnulls, 1)};
+					 opened->summary.raw_nbytes / Max(cursor->nrows - opened->summary.nnulls, 1)};
 		cs_ints_open(&cursor->values, &cursor->context, &opened->parts[CS_ROLE_VALUES], 0,
 					 cursor->dict.nentries - 1);
 	}
@@ -440,6 +448,11 @@ cs_cursor_read(CsCursor *cursor, uint32 vectorno, const uint16 *rows, int nrows)
 		vector->has_bounds = true;
 		bounds = (CsKeyZone){block.min, block.max};
 	}
+	else if (cs_chunk_is_shredded(chunk))
+	{
+		cs_assemble(cursor, (CsRows){vectorno, rows, count}, vector->nulls, lanes);
+		vector->values = lanes;
+	}
 	else if (cs_chunk_has_strings(chunk))
 	{
 		read_strings(cursor, vectorno, rows, count, lanes);
@@ -482,6 +495,8 @@ cs_cursor_fetch(CsCursor *cursor, uint32 row, bool *isnull)
 		return (Datum) 0;
 	if (chunk->record->encodings == 0)
 		return cs_ints_get(&cursor->values, row);
+	if (cs_chunk_is_shredded(chunk))
+		return cs_assemble_row(cursor, row);
 
 	forget_result(cursor);
 	if (chunk->summary.form == CS_FORM_DICT)

@@ -59,7 +59,28 @@ struct CsCursor
 	MemoryContext verdict_context;
 	CsVerdicts	  verdicts[CS_CURSOR_NVERDICTS];
 	int			  nverdicts; /* made since the chunk was opened */
+
+	/* Of a shredded chunk.  For fetches, the latest result holds nahead rows from first_ahead. */
+	struct CsChildCursor *children;
+	int					  children_capacity;
+	bool				  has_children; /* they have been reset since the chunk was opened */
+	uint32				  first_ahead;
+	uint32				  nahead;
+	uint32				  next_nahead;
+
+	/* Of the lengths of arrays. */
+	CsIntReader vector_starts;
+	uint32		starts_vectorno;
+	uint32	   *starts;
+
+	struct CsGatherBuffer *gathered;
 };
+
+static inline int
+cs_cursor_chunkno(const CsCursor *cursor)
+{
+	return (int) (cursor->chunk - cursor->tablet->chunks);
+}
 
 static inline int
 cs_cursor_vector_nrows(const CsCursor *cursor, uint32 vectorno)

@@ -10,14 +10,17 @@
 #include "encoding/hash.h"
 #include "encoding/strlist.h"
 #include "tablet/bloom.h"
+#include "tablet/json.h"
 #include "tablet/match.h"
 #include "tablet/writer.h"
 
 StaticAssertDecl(sizeof(CsTrailer) == 24, "CsTrailer is on disk");
-StaticAssertDecl(sizeof(CsChunkRecord) == 80, "CsChunkRecord is on disk");
+StaticAssertDecl(sizeof(CsChunkRecord) == 96, "CsChunkRecord is on disk");
 
 /* With more values than this, a bloom filter would nearly always admit one. */
 #define MAX_NPROBES 128
+
+#define MAX_NAMES_NBYTES (512 * 1024 * 1024)
 
 static CsTrailer
 read_trailer(CsSource *source)
@@ -37,7 +40,7 @@ read_trailer(CsSource *source)
 				errhint("Install the release of columnstore that wrote it, or a newer one."));
 	if (trailer.nrows == 0 || trailer.nrows > CS_TABLET_MAX_NROWS ||
 		trailer.nchunks > PG_UINT16_MAX || trailer.nparts > trailer.nchunks * (PG_UINT8_MAX + 1) ||
-		trailer.nparts > PG_UINT16_MAX * CS_NROLES)
+		trailer.nparts > PG_UINT16_MAX * CS_NROLES || trailer.names_nbytes > MAX_NAMES_NBYTES)
 		cs_source_damaged(source, "Its footer has an impossible number of rows, chunks or parts.");
 	return trailer;
 }
@@ -78,6 +81,9 @@ type_is_valid(const CsChunk *chunk)
 	bool is_list = encodings == CS_ENCODING_PLAIN || encodings == CS_ENCODING_FSST ||
 				   encodings == CS_ENCODING_ZSTD;
 
+	if (record->nest != CS_NEST_NONE)
+		return record->nest <= CS_NEST_RECORD && record->encodings == CS_ENCODING_SHREDDED &&
+			   record->kind == CS_KIND_BYTES && length == -1;
 	switch (record->kind)
 	{
 		case CS_KIND_INT:
@@ -101,9 +107,10 @@ type_is_valid(const CsChunk *chunk)
 }
 
 static bool
-parts_are_valid(const CsChunk *chunk, uint32 nrows)
+parts_are_valid(const CsChunk *chunk)
 {
 	const CsChunkRecord *record = chunk->record;
+	uint32				 nrows = record->nrows;
 	const CsPart		*zones = chunk->parts[CS_ROLE_ZONES].part;
 	const CsPart		*bloom = chunk->parts[CS_ROLE_BLOOM].part;
 	bool				 is_dictionary = cs_chunk_uses(chunk, CS_ENCODING_DICTIONARY);
@@ -112,11 +119,14 @@ parts_are_valid(const CsChunk *chunk, uint32 nrows)
 						cs_chunk_uses(chunk, CS_ENCODING_ALP | CS_ENCODING_DECIMAL);
 	Size zone_nbytes = has_strings ? sizeof(CsPrefixZone) : sizeof(CsKeyZone);
 
-	if (record->nnulls > nrows || record->ndistinct > nrows ||
-		(is_dictionary && record->ndistinct == 0))
+	if (nrows == 0 || nrows > CS_MAX_NELEMENTS || record->nnulls > nrows ||
+		record->ndistinct > nrows || (is_dictionary && record->ndistinct == 0))
 		return false;
 	if (!has_stream(chunk, CS_ROLE_NULLS, record->nnulls > 0, nrows) ||
-		!has_stream(chunk, CS_ROLE_VALUES, is_dictionary || !has_strings, nrows) ||
+		!has_stream(chunk, CS_ROLE_VALUES,
+					is_dictionary || !(has_strings || cs_chunk_is_shredded(chunk)), nrows) ||
+		!has_stream(chunk, CS_ROLE_STARTS, cs_chunk_has(chunk, CS_ROLE_STARTS),
+					cs_ints_nblocks(nrows) + 1) ||
 		!has_stream(chunk, CS_ROLE_ENTRIES, is_dictionary && !has_strings, record->ndistinct) ||
 		!has_stream(chunk, CS_ROLE_RESIDUES, has_residues, nrows))
 		return false;
@@ -129,7 +139,7 @@ parts_are_valid(const CsChunk *chunk, uint32 nrows)
 }
 
 static void
-summarize(CsChunk *chunk, uint32 nrows)
+summarize(CsChunk *chunk)
 {
 	const CsChunkRecord *record = chunk->record;
 	CsSummary			*summary = &chunk->summary;
@@ -142,9 +152,9 @@ summarize(CsChunk *chunk, uint32 nrows)
 		summary->form = CS_FORM_DICT;
 	summary->nnulls = record->nnulls;
 	summary->ndistinct = record->ndistinct;
-	if (!cs_chunk_has_strings(chunk))
+	if (!cs_chunk_has_strings(chunk) && !cs_chunk_is_shredded(chunk))
 	{
-		summary->has_bounds = record->nnulls < nrows;
+		summary->has_bounds = record->nnulls < record->nrows;
 		summary->min = record->bounds.lanes.min;
 		summary->max = record->bounds.lanes.max;
 		summary->has_sum = !cs_kind_is_float(record->kind);
@@ -152,31 +162,68 @@ summarize(CsChunk *chunk, uint32 nrows)
 	}
 	summary->scale = is_decimal ? record->scale : 0;
 	summary->has_dscales = is_decimal && cs_chunk_has(chunk, CS_ROLE_RESIDUES);
-	summary->nbytes += sizeof(CsChunkRecord);
+	summary->nbytes += sizeof(CsChunkRecord) + record->key_nbytes;
 	summary->raw_nbytes = record->raw_nbytes;
 	summary->bloom_nbytes =
 		cs_chunk_has(chunk, CS_ROLE_BLOOM) ? chunk->parts[CS_ROLE_BLOOM].part->nbytes : 0;
+}
+
+static void
+require_chunk(CsSource *source, int chunk, bool condition)
+{
+	if (!condition)
+		cs_source_damaged(source,
+						  psprintf("The footer's description of chunk %d is impossible.", chunk));
+}
+
+/* Children follow their parents, so from the back each has its whole size when it is added. */
+static void
+complete_trees(CsTablet *tablet, CsSource *source)
+{
+	for (int i = tablet->nchunks - 1; i >= 0; i--)
+	{
+		CsChunk	  *chunk = &tablet->chunks[i];
+		CsBranch   branch = chunk->record->branch;
+		CsSummary *parent;
+
+		require_chunk(source, i,
+					  cs_nested_is_complete(chunk) &&
+						  (!cs_chunk_has(chunk, CS_ROLE_STARTS) || i + 1 < tablet->nchunks));
+		if (branch == CS_BRANCH_COLUMN)
+			continue;
+		if (branch == CS_BRANCH_INDEX_KEYS || branch == CS_BRANCH_INDEX_ROWS)
+			chunk->summary.index_nbytes = chunk->summary.nbytes;
+		parent = &tablet->chunks[chunk->record->parent].summary;
+		parent->nbytes += chunk->summary.nbytes;
+		parent->bloom_nbytes += chunk->summary.bloom_nbytes;
+		parent->index_nbytes += chunk->summary.index_nbytes;
+	}
 }
 
 CsTablet *
 cs_tablet_open(CsSource *source, MemoryContext context)
 {
 	CsTrailer trailer = read_trailer(source);
-	Size footer_nbytes = trailer.nchunks * sizeof(CsChunkRecord) + trailer.nparts * sizeof(CsPart);
-	Size tablet_nbytes = offsetof(CsTablet, chunks) + trailer.nchunks * sizeof(CsChunk);
+	Size footer_nbytes = trailer.nchunks * sizeof(CsChunkRecord) + trailer.nparts * sizeof(CsPart) +
+						 trailer.names_nbytes;
+	Size		   tablet_nbytes = offsetof(CsTablet, chunks) + trailer.nchunks * sizeof(CsChunk);
 	uint64		   body_nbytes = source->nbytes - sizeof(trailer) - footer_nbytes;
 	CsTablet	  *tablet;
 	CsChunkRecord *records;
 	const CsPart  *parts;
+	CsSlice		   names;
 
 	if (footer_nbytes > source->nbytes - sizeof(trailer))
 		cs_source_damaged(source, "Its footer is longer than the tablet.");
-	tablet = memset(MemoryContextAlloc(context, tablet_nbytes + footer_nbytes), 0, tablet_nbytes);
+	tablet =
+		memset(MemoryContextAlloc(context, tablet_nbytes + footer_nbytes + CS_JSON_SLACK_NBYTES), 0,
+			   tablet_nbytes);
 	tablet->context = context;
 	tablet->nrows = trailer.nrows;
 	tablet->nchunks = trailer.nchunks;
 	records = (CsChunkRecord *) ((char *) tablet + tablet_nbytes);
 	parts = (const CsPart *) (records + trailer.nchunks);
+	names = (CsSlice){(const char *) (parts + trailer.nparts), trailer.names_nbytes};
 	if (footer_nbytes > 0)
 		source->read(source, body_nbytes, footer_nbytes, records);
 
@@ -189,11 +236,14 @@ cs_tablet_open(CsSource *source, MemoryContext context)
 		CsChunk *chunk = &tablet->chunks[i];
 
 		chunk->record = &records[i];
-		if (!type_is_valid(chunk) || !parts_are_valid(chunk, tablet->nrows))
-			cs_source_damaged(source,
-							  psprintf("The footer's description of chunk %d is impossible.", i));
-		summarize(chunk, tablet->nrows);
+		chunk->key = names.data;
+		require_chunk(source, i,
+					  records[i].key_nbytes <= names.nbytes && type_is_valid(chunk) &&
+						  cs_nested_link(tablet, i) && parts_are_valid(chunk));
+		names = (CsSlice){names.data + records[i].key_nbytes, names.nbytes - records[i].key_nbytes};
+		summarize(chunk);
 	}
+	complete_trees(tablet, source);
 	return tablet;
 }
 
@@ -206,7 +256,7 @@ cs_tablet_nrows(const CsTablet *tablet)
 int
 cs_tablet_nchunks(const CsTablet *tablet)
 {
-	return tablet->nchunks;
+	return tablet->ncolumns;
 }
 
 const CsSummary *
@@ -223,24 +273,19 @@ cs_tablet_encoding_name(const CsTablet *tablet, int chunk)
 	{
 		CsEncoding	encoding;
 		const char *name;
-	} names[] = {{CS_ENCODING_DECIMAL, "decimal"},
-				 {CS_ENCODING_ALP, "alp"},
-				 {CS_ENCODING_DICTIONARY, "dictionary"},
-				 {CS_ENCODING_PLAIN, "plain"},
-				 {CS_ENCODING_FSST, "fsst"},
-				 {CS_ENCODING_ZSTD, "zstd"},
-				 {CS_ENCODING_PACKED, "bitpack"},
-				 {CS_ENCODING_RUNS, "runs"},
-				 {CS_ENCODING_SPARSE, "sparse"},
-				 {CS_ENCODING_DELTA, "delta"},
-				 {CS_ENCODING_SEQUENCE, "sequence"},
+	} names[] = {{CS_ENCODING_SHREDDED, "shredded"}, {CS_ENCODING_DECIMAL, "decimal"},
+				 {CS_ENCODING_ALP, "alp"},			 {CS_ENCODING_DICTIONARY, "dictionary"},
+				 {CS_ENCODING_PLAIN, "plain"},		 {CS_ENCODING_FSST, "fsst"},
+				 {CS_ENCODING_ZSTD, "zstd"},		 {CS_ENCODING_PACKED, "bitpack"},
+				 {CS_ENCODING_RUNS, "runs"},		 {CS_ENCODING_SPARSE, "sparse"},
+				 {CS_ENCODING_DELTA, "delta"},		 {CS_ENCODING_SEQUENCE, "sequence"},
 				 {CS_ENCODING_CONSTANT, "constant"}};
 	const CsChunk *described = &tablet->chunks[chunk];
 	const CsPart  *values = described->parts[CS_ROLE_VALUES].part;
 	int	  encodings = described->record->encodings | (values != NULL ? values->encodings : 0);
 	char *result = NULL;
 
-	if (described->summary.nnulls == tablet->nrows)
+	if (described->summary.nnulls == described->record->nrows)
 		return pstrdup("null");
 	if (encodings & CS_ENCODING_DICTIONARY)
 		encodings &= ~CS_ENCODING_PLAIN;
@@ -256,9 +301,9 @@ cs_tablet_match_bounds(const CsTablet *tablet, int chunk, CsPredicate *predicate
 {
 	const CsChunk *judged = &tablet->chunks[chunk];
 	uint32		   nnulls = judged->summary.nnulls;
-	CsMatch		   nulls = nnulls == 0			   ? CS_MATCH_NONE :
-						   nnulls == tablet->nrows ? CS_MATCH_ALL :
-													 CS_MATCH_MAYBE;
+	CsMatch		   nulls = nnulls == 0					   ? CS_MATCH_NONE :
+						   nnulls == judged->record->nrows ? CS_MATCH_ALL :
+															 CS_MATCH_MAYBE;
 	CsKeyZone	   keys;
 
 	if (predicate->test == CS_TEST_NULL)

@@ -2,7 +2,7 @@
  * layout.h
  *		A tablet's footer, on disk and in memory.  Private to this folder.
  *
- *		parts | CsChunkRecord for each chunk | CsPart for each part | CsTrailer
+ *		parts | CsChunkRecord for each chunk | CsPart for each part | members' keys | CsTrailer
  *
  * docs/format.md describes every byte.
  */
@@ -11,8 +11,8 @@
 
 #include "encoding/alp.h"
 #include "encoding/ints.h"
+#include "tablet/nested.h"
 #include "tablet/order.h"
-#include "tablet/reader.h"
 
 #define CS_TABLET_MAGIC 0x42545343 /* "CSTB" */
 #define CS_TABLET_VERSION 1
@@ -24,7 +24,7 @@ typedef struct CsTrailer
 	uint32 nrows;
 	uint32 nchunks;
 	uint32 nparts;
-	uint32 reserved;
+	uint32 names_nbytes;
 	uint32 version; /* these two end a tablet of any version */
 	uint32 magic;
 } CsTrailer;
@@ -41,6 +41,9 @@ typedef struct CsPrefixZone
 	CsPrefix min;
 	CsPrefix max;
 } CsPrefixZone;
+
+#define CS_CHUNK_SHARES_NULLS 1 /* those of its parent serve */
+#define CS_CHUNK_IS_PACKABLE 2	/* see CsNestedType */
 
 typedef struct CsChunkRecord
 {
@@ -59,8 +62,14 @@ typedef struct CsChunkRecord
 	uint8  kind;
 	char   align;
 	uint8  scale; /* of decimals, or ALP's exponent */
-	uint8  reserved;
+	uint8  nest;
 	uint32 longest_nbytes; /* of the strings */
+	uint32 nrows;
+	uint16 parent;
+	uint8  branch;
+	uint8  flags;
+	uint32 key_nbytes;	  /* of a member */
+	Oid	   element_typid; /* that the headers of usual arrays name */
 } CsChunkRecord;
 
 typedef struct CsChunk
@@ -69,15 +78,27 @@ typedef struct CsChunk
 	const CsChunkRecord *record;
 	CsOpenPart			 parts[CS_NROLES];
 	Datum				*entries; /* a small dictionary of strings, once decoded */
+	const char			*key;	  /* of a member */
+	uint16				 first_child;
+	uint16				 nchildren;
+	uint16				 branches; /* a bit for each that the children have */
+	uint16				 depth;
 } CsChunk;
 
 struct CsTablet
 {
 	MemoryContext context;
 	uint32		  nrows;
+	int			  ncolumns;
 	int			  nchunks;
 	CsChunk		  chunks[FLEXIBLE_ARRAY_MEMBER];
 };
+
+/* Make a chunk its parent's next child.  False if it cannot be that. */
+extern bool cs_nested_link(CsTablet *tablet, int chunk);
+
+/* Once all are linked: has a chunk the children that it needs? */
+extern bool cs_nested_is_complete(const CsChunk *chunk);
 
 static inline bool
 cs_chunk_uses(const CsChunk *chunk, CsEncoding encoding)
@@ -89,6 +110,12 @@ static inline bool
 cs_chunk_has(const CsChunk *chunk, CsRole role)
 {
 	return chunk->parts[role].part != NULL;
+}
+
+static inline bool
+cs_chunk_is_shredded(const CsChunk *chunk)
+{
+	return cs_chunk_uses(chunk, CS_ENCODING_SHREDDED);
 }
 
 /* Are the values a list of strings, rather than integers? */

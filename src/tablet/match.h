@@ -51,7 +51,8 @@ cs_match_applies(const CsPredicate *predicate, const CsChunk *chunk)
 {
 	const CsType *type = &chunk->summary.type;
 
-	if (type->kind == CS_KIND_NUMERIC && cs_chunk_has_strings(chunk))
+	if (cs_chunk_is_shredded(chunk) ||
+		(type->kind == CS_KIND_NUMERIC && cs_chunk_has_strings(chunk)))
 		return false;
 	return type->kind == predicate->type.kind &&
 		   (type->kind != CS_KIND_FIXED || type->length == predicate->type.length);

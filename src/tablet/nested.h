@@ -72,8 +72,8 @@ typedef enum CsBranch
 	CS_BRANCH_REST = 6,
 
 	/*
-	 * Records, and arrays if any needs it: the bytes before the data.  Null for
-	 * an empty array, and for one with a single dimension that starts at 1.
+	 * Records, and arrays if any needs it: the bytes before the data.  An array
+	 * that is null here is empty, or has a single dimension that starts at 1.
 	 */
 	CS_BRANCH_HEADERS = 7,
 
@@ -97,6 +97,24 @@ extern int cs_nested_member(const CsTablet *tablet, int chunk, CsSlice key);
 
 /* Fields count from 0, dropped ones too.  One that a shredded record lacks is null in all rows. */
 extern int cs_nested_field(const CsTablet *tablet, int chunk, int fieldno);
+
+/* A chunk's place in its tree. */
+typedef struct CsKinship
+{
+	CsBranch branch;
+	CsSlice	 key;		  /* of a MEMBER */
+	int		 first_child; /* the others follow it, in the order of their branches */
+	int		 nchildren;
+} CsKinship;
+
+extern CsKinship cs_nested_kinship(const CsTablet *tablet, int chunk);
+
+/*
+ * Until it is opened again, a cursor on a CS_NEST_JSON chunk leaves out of its
+ * objects each MEMBER and REST, at any depth, that is not wanted.
+ */
+extern void cs_cursor_narrow(CsCursor *cursor, bool (*wants)(void *argument, int parent, int child),
+							 void	  *argument);
 
 /*
  * For a cursor on LENGTHS that has ELEMENTS beside it: the elements of row i of

@@ -35,9 +35,10 @@ typedef struct CsSummary
 	int	   scale;
 	bool   has_dscales; /* decimals differ in display scale */
 
-	uint64 nbytes;	   /* as stored, with zone map and bloom filter */
+	uint64 nbytes;	   /* as stored, with zone map, bloom filter, index and children */
 	uint64 raw_nbytes; /* of the values before encoding */
 	uint32 bloom_nbytes;
+	uint64 index_nbytes; /* like the last, with those of the children */
 } CsSummary;
 
 typedef struct CsTablet CsTablet;
@@ -46,7 +47,7 @@ typedef struct CsCursor CsCursor;
 /* Parse the footer.  The tablet and all that it caches later live in context. */
 extern CsTablet		   *cs_tablet_open(CsSource *source, MemoryContext context);
 extern uint32			cs_tablet_nrows(const CsTablet *tablet);
-extern int				cs_tablet_nchunks(const CsTablet *tablet);
+extern int				cs_tablet_nchunks(const CsTablet *tablet); /* of columns; see nested.h */
 extern const CsSummary *cs_tablet_summary(const CsTablet *tablet, int chunk);
 
 /* A chunk's encodings for people to read, such as "dictionary+fsst"; palloc'd. */

@@ -100,14 +100,15 @@ check_chunk(CsTablet *tablet, CsSource *source, int chunkno)
 
 	check.cursor = cs_cursor_create(CurrentMemoryContext);
 	cs_cursor_open(check.cursor, tablet, source, chunkno);
-	if (summary->bloom_nbytes > 0)
+	if (cs_chunk_has(chunk, CS_ROLE_BLOOM))
 	{
-		check.bloom = (CsBloom){MemoryContextAllocHuge(CurrentMemoryContext, summary->bloom_nbytes),
-								summary->bloom_nbytes};
-		source->read(source, chunk->parts[CS_ROLE_BLOOM].part->offset, check.bloom.nbytes,
-					 check.bloom.blocks);
+		const CsPart *part = chunk->parts[CS_ROLE_BLOOM].part;
+
+		check.bloom =
+			(CsBloom){MemoryContextAllocHuge(CurrentMemoryContext, part->nbytes), part->nbytes};
+		source->read(source, part->offset, part->nbytes, check.bloom.blocks);
 	}
-	for (uint32 vectorno = 0; vectorno < cs_ints_nblocks(tablet->nrows); vectorno++)
+	for (uint32 vectorno = 0; vectorno < cs_ints_nblocks(chunk->record->nrows); vectorno++)
 	{
 		const CsVector *vector = cs_cursor_read(check.cursor, vectorno, NULL, 0);
 		CsMask			rows;
@@ -118,7 +119,7 @@ check_chunk(CsTablet *tablet, CsSource *source, int chunkno)
 		check.nnulls += vector->nulls != NULL ? cs_mask_count(vector->nulls) : 0;
 		if (cs_chunk_has_strings(chunk))
 			check_strings(&check, vectorno, vector, &rows);
-		else
+		else if (!cs_chunk_is_shredded(chunk))
 			check_lanes(&check, vectorno, vector, &rows);
 	}
 	require(&check, check.nnulls == summary->nnulls, "count of nulls");

@@ -1,6 +1,6 @@
 /*
  * writer.c
- *		Hold rows until they become a tablet, and put the tablet together.
+ *		Hold rows until they become a tablet, and hand them to the encoder.
  *
  * Rows are kept in tiles of 64, column by column within a tile.  Adding a row
  * then stays within one small block of memory, nothing is ever moved, and the
@@ -10,15 +10,15 @@
 #include "postgres.h"
 
 #include "encoding/arena.h"
-#include "miscadmin.h"
-#include "tablet/chunk.h"
+#include "tablet/compound.h"
+#include "tablet/tree.h"
 #include "utils/memutils.h"
 
 #define TILE_NROWS 64
 #define CACHE_LINE_NBYTES 64
 
-/* Automatic bloom filters may add this share to a tablet. */
-#define BLOOM_BUDGET 0.05
+/* An array's element counts this much more, so that a full tablet has fewer than it can shred. */
+#define ELEMENT_NBYTES 16
 
 /* One column of a tile. */
 typedef struct Strip
@@ -43,6 +43,7 @@ struct CsWriter
 	Strip		**tiles;
 	uint32		  ntiles; /* allocated */
 	uint32		  max_ntiles;
+	bool		  is_cold;
 	int			  nchunks;
 	Column		  columns[FLEXIBLE_ARRAY_MEMBER];
 };
@@ -82,6 +83,12 @@ cs_writer_set_options(CsWriter *writer, int chunk, CsChunkOptions options)
 	writer->columns[chunk].options = options;
 }
 
+void
+cs_writer_set_cold(CsWriter *writer, bool is_cold)
+{
+	writer->is_cold = is_cold;
+}
+
 static void
 add_tile(CsWriter *writer)
 {
@@ -98,16 +105,14 @@ add_tile(CsWriter *writer)
 static inline Datum
 copy_value(Column *column, Datum value, Size *total_nbytes)
 {
-	CsSlice slice = cs_slice_of(column->type, value);
-	Size	header_nbytes = column->type.kind == CS_KIND_FIXED ? 0 : VARHDRSZ;
-	char   *copy = cs_arena_alloc(&column->arena, header_nbytes + slice.nbytes);
+	const CsNesting *nesting = column->options.nesting;
+	Datum copy = cs_datum_of(column->type, cs_slice_of(column->type, value), &column->arena);
 
-	__builtin_prefetch(copy + 4 * CACHE_LINE_NBYTES, 1);
-	if (header_nbytes > 0)
-		SET_VARSIZE(copy, VARHDRSZ + slice.nbytes);
-	memcpy(copy + header_nbytes, slice.data, slice.nbytes);
-	*total_nbytes += MAXALIGN(header_nbytes + slice.nbytes);
-	return PointerGetDatum(copy);
+	__builtin_prefetch(DatumGetPointer(copy) + 4 * CACHE_LINE_NBYTES, 1);
+	*total_nbytes += column->arena.next - DatumGetPointer(copy);
+	if (unlikely(nesting != NULL) && nesting->nest == CS_NEST_ARRAY)
+		*total_nbytes += ELEMENT_NBYTES * (cs_compound_count_elements(copy) + 1);
+	return copy;
 }
 
 void
@@ -202,90 +207,38 @@ collect_column(CsWriter *writer, int chunk, const uint32 *order, uint32 nrows, i
 	}
 }
 
-typedef struct Candidate
+static bool
+indexes_column(const CsChunkOptions *options)
 {
-	CsBloom bloom;
-	int		chunk;
-} Candidate;
-
-static int
-compare_candidates(const void *a, const void *b)
-{
-	const Candidate *first = a;
-	const Candidate *second = b;
-
-	if (first->bloom.nbytes != second->bloom.nbytes)
-		return first->bloom.nbytes < second->bloom.nbytes ? -1 : 1;
-	return first->chunk - second->chunk;
-}
-
-/* Taking the smallest first lets the budget serve the most columns. */
-static void
-write_blooms(const CsWriter *writer, Candidate *candidates, CsOutput *output)
-{
-	uint64 budget_nbytes = output->offset * BLOOM_BUDGET;
-
-	qsort(candidates, writer->nchunks, sizeof(Candidate), compare_candidates);
-	for (int i = 0; i < writer->nchunks; i++)
-	{
-		CsBloom bloom = candidates[i].bloom;
-		bool	is_automatic = writer->columns[candidates[i].chunk].options.bloom == CS_BLOOM_AUTO;
-
-		if (bloom.nbytes == 0 || (is_automatic && bloom.nbytes > budget_nbytes))
-			continue;
-		budget_nbytes -= is_automatic ? bloom.nbytes : 0;
-		output->chunk = candidates[i].chunk;
-		cs_output_part(output, CS_ROLE_BLOOM, bloom.blocks, bloom.nbytes);
-	}
+	for (int i = 0; i < options->ninverted; i++)
+		if (options->inverted[i].nkeys == 0)
+			return true;
+	return false;
 }
 
 void
 cs_writer_encode(CsWriter *writer, const uint32 *order, uint32 nrows, CsWriterSink sink,
 				 void *argument)
 {
-	MemoryContext tablet_context = AllocSetContextCreate(
-		CurrentMemoryContext, "columnstore encode tablet", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext chunk_context =
-		AllocSetContextCreate(tablet_context, "columnstore encode chunk", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext  caller = MemoryContextSwitchTo(tablet_context);
-	CsChunkRecord *records = palloc(writer->nchunks * sizeof(CsChunkRecord));
-	Candidate	  *candidates = palloc(writer->nchunks * sizeof(Candidate));
-	int64		  *lanes = palloc(TYPEALIGN(TILE_NROWS, nrows) * sizeof(int64));
-	CsMask		  *nulls = palloc(cs_ints_nblocks(nrows) * sizeof(CsMask));
-	CsTrailer	   trailer = {.nrows = nrows,
-							  .nchunks = writer->nchunks,
-							  .version = CS_TABLET_VERSION,
-							  .magic = CS_TABLET_MAGIC};
-	CsOutput	   output;
+	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "columnstore encode tablet",
+												  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	CsValues	  values = cs_values_create(CS_INT8_TYPE, nrows);
+	CsTree		  tree;
 
 	Assert(nrows > 0 && nrows <= writer->nrows);
-	cs_output_init(&output, writer->nchunks, sink, argument, caller);
-	MemoryContextSwitchTo(chunk_context);
+	cs_tree_init(&tree, nrows, writer->nchunks, sink, argument, caller);
 	for (int i = 0; i < writer->nchunks; i++)
 	{
-		CsChunkJob job = {.type = writer->columns[i].type,
-						  .options = writer->columns[i].options,
-						  .nrows = nrows,
-						  .lanes = lanes,
-						  .nulls = nulls,
-						  .output = &output,
-						  .bloom_context = tablet_context,
-						  .record = &records[i]};
-
-		CHECK_FOR_INTERRUPTS();
-		collect_column(writer, i, order, nrows, lanes, (uint64 *) nulls);
-		output.chunk = i;
-		cs_chunk_encode(&job);
-		candidates[i] = (Candidate){job.bloom, i};
-		MemoryContextReset(chunk_context);
+		tree.options = writer->columns[i].options;
+		tree.options.encodings.is_cold |= writer->is_cold;
+		values.type = writer->columns[i].type;
+		values.nesting = tree.options.nesting;
+		values.is_indexed = indexes_column(&tree.options);
+		collect_column(writer, i, order, nrows, values.lanes, (uint64 *) values.nulls);
+		cs_tree_write(&tree, i, &values);
 	}
-	write_blooms(writer, candidates, &output);
-
-	trailer.nparts = output.nparts;
-	cs_output_write(&output, records, writer->nchunks * sizeof(CsChunkRecord));
-	cs_output_write(&output, output.parts, output.nparts * sizeof(CsPart));
-	cs_output_write(&output, &trailer, sizeof(trailer));
-	cs_output_flush(&output);
+	cs_tree_finish(&tree);
 	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(tablet_context);
+	MemoryContextDelete(context);
 }

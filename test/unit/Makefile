@@ -18,7 +18,7 @@ SANITIZE := $(shell mkdir -p $(build); echo 'int main(void) { return 0; }' | \
 
 CPPFLAGS := -I$(root)/src -isystem $(shell $(PG_CONFIG) --includedir-server) -D_GNU_SOURCE -DUSE_ASSERT_CHECKING
 CFLAGS = -O1 -g -Wall -Wmissing-prototypes -fno-strict-aliasing -fwrapv -ffp-contract=off $(SANITIZE)
-LDLIBS := -L$(shell $(PG_CONFIG) --pkglibdir) -L$(shell $(PG_CONFIG) --libdir) -lpgport -lzstd -lm
+LDLIBS := -L$(shell $(PG_CONFIG) --pkglibdir) -L$(shell $(PG_CONFIG) --libdir) -lpgport -lzstd -lroaring -lm
 
 check: $(build)/unit
 	@ASAN_OPTIONS=detect_leaks=0 $< $(SEED) $(ROUNDS)

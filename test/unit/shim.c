@@ -18,9 +18,10 @@
 
 typedef struct Context
 {
-	dlist_node sibling;
-	dlist_head children;
-	dlist_head allocations;
+	dlist_node			   sibling;
+	dlist_head			   children;
+	dlist_head			   allocations;
+	MemoryContextCallback *callbacks;
 } Context;
 
 typedef struct Allocation
@@ -44,6 +45,7 @@ AllocSetContextCreateInternal(MemoryContext parent, const char *name, Size minCo
 {
 	Context *context = malloc(sizeof(Context));
 
+	context->callbacks = NULL;
 	dlist_init(&context->children);
 	dlist_init(&context->allocations);
 	context->sibling = (dlist_node){&context->sibling, &context->sibling};
@@ -59,6 +61,8 @@ MemoryContextReset(MemoryContext context)
 
 	while (!dlist_is_empty(&self->children))
 		MemoryContextDelete((MemoryContext) dlist_head_node(&self->children));
+	for (; self->callbacks != NULL; self->callbacks = self->callbacks->next)
+		self->callbacks->func(self->callbacks->arg);
 	while (!dlist_is_empty(&self->allocations))
 		free(dlist_pop_head_node(&self->allocations));
 }
@@ -69,6 +73,13 @@ MemoryContextDelete(MemoryContext context)
 	MemoryContextReset(context);
 	dlist_delete(&((Context *) context)->sibling);
 	free(context);
+}
+
+void
+MemoryContextRegisterResetCallback(MemoryContext context, MemoryContextCallback *cb)
+{
+	cb->next = ((Context *) context)->callbacks;
+	((Context *) context)->callbacks = cb;
 }
 
 void
@@ -135,6 +146,12 @@ repalloc(void *pointer, Size size)
 
 	pfree(pointer);
 	return result;
+}
+
+void *
+repalloc_huge(void *pointer, Size size)
+{
+	return repalloc(pointer, size);
 }
 
 #define FORMAT_INTO(buffer, nbytes, format) \

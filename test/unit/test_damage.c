@@ -219,7 +219,7 @@ verify_sees_wrong_summaries(void *unused)
 		victim.sample.values[row] = random_below(1000);
 	victim.stored = store_sample(&victim.sample, (CsChunkOptions){.bloom = CS_BLOOM_ON});
 	summary = cs_tablet_summary(victim.stored->tablet, 0);
-	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 80;
+	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 96;
 
 	victim.stored->bytes[record_offset + 32]++;
 	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED &&
@@ -246,7 +246,7 @@ floats_taken_for_integers(void *unused)
 		victim.sample.values[row] = Float8GetDatum(1.0 + row);
 	victim.stored =
 		store_sample(&victim.sample, (CsChunkOptions){.encodings.banned = CS_ENCODING_ALP});
-	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 80;
+	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 96;
 	victim.stored->bytes[record_offset + 72] = CS_KIND_INT;
 	victim.stored->bytes[record_offset - 3 * 16 + 6]++;
 	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED);

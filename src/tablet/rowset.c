@@ -1,0 +1,355 @@
+/*
+ * rowset.c
+ *		Sets of rows on CRoaring, and the two forms in which they are stored.
+ *
+ * Roaring spends two bytes on each row of a sparse set, and sixteen on any set,
+ * which is no less than GIN does.  So it is the stored form of dense sets and of
+ * runs, and others are Rice codes of the gaps between their rows.
+ *
+ * CRoaring allocates with malloc and trusts what it deserializes.  A callback
+ * frees a set with its memory context, and stored bitmaps are checked here first.
+ */
+#include "postgres.h"
+
+#include <roaring/roaring.h>
+
+#include "encoding/simd.h"
+#include "port/pg_bitutils.h"
+#include "tablet/postings.h"
+
+/* A stored set starts with this many bits: the width of a gap's low part, or ROARING_FORM. */
+#define FORM_NBITS 5
+#define ROARING_FORM 31
+#define MAX_LOW_NBITS 20
+
+/* Roaring is read much faster, so it may be this much larger. */
+#define ROARING_ALLOWANCE 1.5
+#define MIN_ROARING_NROWS 64
+
+/* Of Roaring's portable format. */
+#define COOKIE_WITHOUT_RUNS 12346
+#define COOKIE_WITH_RUNS 12347
+#define MIN_NCONTAINERS_FOR_OFFSETS 4
+#define CONTAINER_NROWS 65536
+#define MAX_ARRAY_NROWS 4096
+
+struct CsRowSet
+{
+	roaring_bitmap_t	 *bitmap;
+	MemoryContextCallback on_reset;
+};
+
+static roaring_bitmap_t *
+allocated(roaring_bitmap_t *bitmap)
+{
+	if (bitmap == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	return bitmap;
+}
+
+static void
+free_bitmap(void *argument)
+{
+	roaring_bitmap_free(((CsRowSet *) argument)->bitmap);
+}
+
+CsRowSet *
+cs_rowset_create(MemoryContext context)
+{
+	CsRowSet *set = MemoryContextAlloc(context, sizeof(CsRowSet));
+
+	set->bitmap = allocated(roaring_bitmap_create());
+	set->on_reset = (MemoryContextCallback){free_bitmap, set};
+	MemoryContextRegisterResetCallback(context, &set->on_reset);
+	return set;
+}
+
+void
+cs_rowset_clear(CsRowSet *set)
+{
+	if (!roaring_bitmap_is_empty(set->bitmap))
+		roaring_bitmap_clear(set->bitmap);
+}
+
+void
+cs_rowset_and(CsRowSet *set, const CsRowSet *other)
+{
+	roaring_bitmap_and_inplace(set->bitmap, other->bitmap);
+}
+
+void
+cs_rowset_or(CsRowSet *set, const CsRowSet *other)
+{
+	if (set != other)
+		roaring_bitmap_or_inplace(set->bitmap, other->bitmap);
+}
+
+uint32
+cs_rowset_count(const CsRowSet *set)
+{
+	return roaring_bitmap_get_cardinality(set->bitmap);
+}
+
+static bool
+seek(const CsRowSet *set, uint32 vectorno, roaring_uint32_iterator_t *iterator)
+{
+	roaring_init_iterator(set->bitmap, iterator);
+	return iterator->has_value &&
+		   roaring_move_uint32_iterator_equalorlarger(iterator, vectorno * CS_VECTOR_NROWS);
+}
+
+uint32
+cs_rowset_next_vector(const CsRowSet *set, uint32 vectorno)
+{
+	roaring_uint32_iterator_t iterator;
+
+	return seek(set, vectorno, &iterator) ? iterator.current_value / CS_VECTOR_NROWS : CS_NO_VECTOR;
+}
+
+void
+cs_rowset_mask(const CsRowSet *set, uint32 vectorno, CsMask *rows)
+{
+	roaring_uint32_iterator_t iterator;
+	uint32					  some[CS_VECTOR_NROWS];
+	uint32					  wanted = 4;
+
+	cs_mask_clear(rows);
+	for (seek(set, vectorno, &iterator);
+		 iterator.has_value && iterator.current_value / CS_VECTOR_NROWS == vectorno;
+		 wanted = Min(2 * wanted, 64))
+	{
+		uint32 count = roaring_read_uint32_iterator(&iterator, some, wanted);
+
+		for (uint32 i = 0; i < count && some[i] / CS_VECTOR_NROWS == vectorno; i++)
+			cs_mask_set(rows, some[i] % CS_VECTOR_NROWS);
+	}
+}
+
+void
+cs_postings_add(CsRowSet *set, const uint32 *rows, uint32 count)
+{
+	roaring_bitmap_add_many(set->bitmap, count, rows);
+}
+
+bool
+cs_postings_equal(const CsRowSet *set, const CsRowSet *other)
+{
+	return roaring_bitmap_equals(set->bitmap, other->bitmap);
+}
+
+static inline uint32
+gap_before(const uint32 *rows, uint32 i)
+{
+	return i == 0 ? rows[0] : rows[i] - rows[i - 1] - 1;
+}
+
+static uint64
+count_code_bits(const uint32 *rows, uint32 count, int low_nbits)
+{
+	uint64 nbits = FORM_NBITS + (uint64) count * (low_nbits + 1);
+
+	for (uint32 i = 0; i < count; i++)
+		nbits += gap_before(rows, i) >> low_nbits;
+	return nbits;
+}
+
+/* Each gap is its high part in zeros, a one, and its low part.  out is zeroed, and has slack. */
+static void
+write_codes(const uint32 *rows, uint32 count, int low_nbits, char *out)
+{
+	uint64 place = FORM_NBITS;
+
+	out[0] = (char) low_nbits;
+	for (uint32 i = 0; i < count; i++)
+	{
+		uint64 gap = gap_before(rows, i);
+		uint64 word;
+
+		place += gap >> low_nbits;
+		word = (uint8) out[place / 8] | ((gap & ((1 << low_nbits) - 1)) << 1 | 1) << place % 8;
+		memcpy(out + place / 8, &word, sizeof(word));
+		place += 1 + low_nbits;
+	}
+}
+
+static char *
+make_varlena(Size nbytes, CsArena *arena)
+{
+	char *result = memset(cs_arena_alloc(arena, VARHDRSZ + nbytes), 0, VARHDRSZ + nbytes);
+
+	SET_VARSIZE(result, VARHDRSZ + nbytes);
+	return result;
+}
+
+Datum
+cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch, CsArena *arena)
+{
+	int	   low_nbits = pg_leftmost_one_pos32((rows[count - 1] + 1) / count);
+	uint64 nbits = count_code_bits(rows, count, low_nbits);
+	char  *result;
+
+	if (low_nbits > 0 && count_code_bits(rows, count, low_nbits - 1) < nbits)
+		nbits = count_code_bits(rows, count, --low_nbits);
+	if (count >= MIN_ROARING_NROWS)
+	{
+		Size nbytes;
+
+		cs_rowset_clear(scratch);
+		cs_postings_add(scratch, rows, count);
+		roaring_bitmap_run_optimize(scratch->bitmap);
+		nbytes = roaring_bitmap_portable_size_in_bytes(scratch->bitmap);
+		if (8 * nbytes <= ROARING_ALLOWANCE * nbits)
+		{
+			result = make_varlena(1 + nbytes, arena);
+			VARDATA(result)[0] = ROARING_FORM;
+			roaring_bitmap_portable_serialize(scratch->bitmap, VARDATA(result) + 1);
+			return PointerGetDatum(result);
+		}
+	}
+	result = make_varlena((nbits + 7) / 8, arena);
+	write_codes(rows, count, low_nbits, VARDATA(result));
+	return PointerGetDatum(result);
+}
+
+static bool
+read_codes(CsSlice stored, int low_nbits, uint32 nrows, CsRowSet *set)
+{
+	uint64 end = stored.nbytes * 8;
+	uint64 place = FORM_NBITS;
+	uint64 next = 0; /* the least that the next row can be */
+	uint32 rows[CS_VECTOR_NROWS];
+	uint32 count = 0;
+
+	while (place < end)
+	{
+		uint64 word = cs_load_uint64(stored.data + place / 8) >> place % 8;
+		uint32 nzeros = __builtin_ctzll(word | UINT64CONST(1) << 32);
+
+		place += nzeros;
+		next += (uint64) nzeros << low_nbits;
+		if (nzeros == 32 || place >= end)
+			continue;
+		place += 1 + low_nbits;
+		next += word >> (nzeros + 1) & ((1 << low_nbits) - 1);
+		if (place > end || next >= nrows)
+			return false;
+		rows[count++] = next++;
+		if (count == lengthof(rows))
+		{
+			cs_postings_add(set, rows, count);
+			count = 0;
+		}
+	}
+	cs_postings_add(set, rows, count);
+	return true;
+}
+
+/* Take the next bytes of a slice, or return NULL. */
+static const char *
+take(CsSlice *rest, Size nbytes)
+{
+	if (nbytes > rest->nbytes)
+		return NULL;
+	rest->data += nbytes;
+	rest->nbytes -= nbytes;
+	return rest->data - nbytes;
+}
+
+static inline uint32
+nth_uint16(const char *words, uint32 i)
+{
+	return (uint16) cs_load_uint64(words + i * sizeof(uint16));
+}
+
+/* Does the next container have count rows, in ascending order? */
+static bool
+container_is_valid(CsSlice *rest, bool has_runs, uint32 count)
+{
+	const char *words;
+	uint32		next = 0;
+	uint32		nruns;
+
+	if (!has_runs && count > MAX_ARRAY_NROWS)
+		return (words = take(rest, CONTAINER_NROWS / 8)) != NULL &&
+			   pg_popcount(words, CONTAINER_NROWS / 8) == count;
+	if (!has_runs)
+	{
+		words = take(rest, count * sizeof(uint16));
+		for (uint32 i = 1; words != NULL && i < count; i++)
+			next |= nth_uint16(words, i - 1) >= nth_uint16(words, i);
+		return words != NULL && next == 0;
+	}
+	if ((words = take(rest, sizeof(uint16))) == NULL)
+		return false;
+	nruns = nth_uint16(words, 0);
+	words = take(rest, 2 * sizeof(uint16) * nruns);
+	for (uint32 i = 0; words != NULL && i < nruns; i++)
+	{
+		uint32 start = nth_uint16(words, 2 * i);
+		uint32 length = nth_uint16(words, 2 * i + 1) + 1;
+
+		if (start < next || start + length > CONTAINER_NROWS)
+			return false;
+		next = start + length + 1;
+		count -= length;
+	}
+	return words != NULL && count == 0;
+}
+
+static bool
+bitmap_is_valid(CsSlice rest)
+{
+	const char *cookie = take(&rest, sizeof(uint32));
+	const char *run_flags = NULL;
+	const char *heads;
+	uint32		ncontainers;
+
+	if (cookie != NULL && nth_uint16(cookie, 0) == COOKIE_WITH_RUNS)
+	{
+		ncontainers = nth_uint16(cookie, 1) + 1;
+		if ((run_flags = take(&rest, (ncontainers + 7) / 8)) == NULL)
+			return false;
+	}
+	else if (take(&rest, sizeof(uint32)) != NULL &&
+			 (uint32) cs_load_uint64(cookie) == COOKIE_WITHOUT_RUNS)
+		ncontainers = cs_load_uint64(cookie) >> 32;
+	else
+		return false;
+	if (ncontainers == 0 || (heads = take(&rest, ncontainers * sizeof(uint32))) == NULL ||
+		((run_flags == NULL || ncontainers >= MIN_NCONTAINERS_FOR_OFFSETS) &&
+		 take(&rest, ncontainers * sizeof(uint32)) == NULL))
+		return false;
+	for (uint32 i = 0; i < ncontainers; i++)
+		if ((i > 0 && nth_uint16(heads, 2 * i - 2) >= nth_uint16(heads, 2 * i)) ||
+			!container_is_valid(&rest, run_flags != NULL && (run_flags[i / 8] >> i % 8 & 1),
+								nth_uint16(heads, 2 * i + 1) + 1))
+			return false;
+	return rest.nbytes == 0;
+}
+
+/* Nothing can raise an error while the second bitmap exists. */
+static bool
+read_bitmap(CsSlice stored, uint32 nrows, CsRowSet *set)
+{
+	roaring_bitmap_t *bitmap;
+	bool			  is_within;
+
+	if (!bitmap_is_valid(stored))
+		return false;
+	bitmap = allocated(roaring_bitmap_portable_deserialize_safe(stored.data, stored.nbytes));
+	is_within = roaring_bitmap_maximum(bitmap) < nrows;
+	if (is_within)
+		roaring_bitmap_or_inplace(set->bitmap, bitmap);
+	roaring_bitmap_free(bitmap);
+	return is_within;
+}
+
+bool
+cs_postings_decode(CsSlice stored, uint32 nrows, CsRowSet *set)
+{
+	int form = stored.nbytes > 0 ? stored.data[0] & ((1 << FORM_NBITS) - 1) : -1;
+
+	if (form == ROARING_FORM)
+		return read_bitmap((CsSlice){stored.data + 1, stored.nbytes - 1}, nrows, set);
+	return form >= 0 && form <= MAX_LOW_NBITS && read_codes(stored, form, nrows, set);
+}
