@@ -92,7 +92,7 @@ put_item(char *value, Size offset, CsType type, bool is_packable, Datum item)
 	}
 	else
 	{
-		uint32 header;
+		varattrib_4b header;
 
 		offset = align_for(type, offset);
 		SET_VARSIZE(&header, VARHDRSZ + slice.nbytes);

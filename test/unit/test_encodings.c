@@ -298,7 +298,7 @@ distinct_estimates(void *unused)
 
 		for (uint32 row = 0; row < NROWS; row++)
 			sample.values[row] = row * INT64CONST(7919) % NROWS % ndistinct * 1000000;
-		expect(Abs(cs_tablet_summary(store_sample(&sample, options)->tablet, 0)->ndistinct -
+		expect(llabs(cs_tablet_summary(store_sample(&sample, options)->tablet, 0)->ndistinct -
 				   ndistinct) <= ndistinct / 30 + 1);
 	}
 }
