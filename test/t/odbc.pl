@@ -15,7 +15,7 @@ sub session ($method, $options)
 		ALTER TABLE events ADD PRIMARY KEY (id)");
 	my $db = DBI->connect(
 		"dbi:ODBC:Driver=PostgreSQL Unicode;Server=@{[ $node->host ]};Port=@{[ $node->port ]};Database=postgres;CommLog=0;$options",
-		scalar getpwuid $<, '', { RaiseError => 1, PrintError => 0, AutoCommit => 0, odbc_ignore_named_placeholders => 1 });
+		scalar getpwuid $<, '', { RaiseError => 1, PrintError => 0, AutoCommit => 0, LongReadLen => 10000, odbc_ignore_named_placeholders => 1 });
 	my %seen = (
 		tables => $db->table_info(undef, 'public', '%', 'TABLE')->fetchall_arrayref,
 		columns => $db->column_info(undef, 'public', 'events', '%')->fetchall_arrayref([ 0 .. 17 ]),
