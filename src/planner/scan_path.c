@@ -256,13 +256,33 @@ without_sequential_scans(List *paths)
 	return paths;
 }
 
+static List *
+whole_paths(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options)
+{
+	List *paths = list_make1(create_path(root, rel, used, options, rel->lateral_relids, 0));
+	int	  nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
+											 -1, max_parallel_workers_per_gather);
+
+	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
+		paths = lappend(paths, create_path(root, rel, used, options, NULL, nworkers));
+	return paths;
+}
+
+List *
+cs_whole_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relation table)
+{
+	CsOptions  options = *cs_options_of(table);
+	Bitmapset *used = columns_used(rel);
+
+	return uses_transaction_columns(used) ? NIL : whole_paths(root, rel, used, &options);
+}
+
 static void
 add_custom_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
 {
 	CsOptions options = *cs_options_of(table);
-	Path	 *whole = create_path(root, rel, used, &options, rel->lateral_relids, 0);
-	int nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
-										   -1, max_parallel_workers_per_gather);
+	List	 *wholes = whole_paths(root, rel, used, &options);
+	Path	 *whole = linitial(wholes);
 	ListCell *cell;
 
 	rel->pathlist = without_sequential_scans(rel->pathlist);
@@ -271,8 +291,8 @@ add_custom_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *
 	add_path(rel, whole);
 	foreach(cell, cs_lookup_sources(root, rel, &options))
 		add_path(rel, create_path(root, rel, used, &options, lfirst(cell), 0));
-	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
-		add_partial_path(rel, create_path(root, rel, used, &options, NULL, nworkers));
+	if (list_length(wholes) > 1)
+		add_partial_path(rel, lsecond(wholes));
 }
 
 void
