@@ -1,7 +1,9 @@
 EXTENSION = columnstore
 MODULE_big = columnstore
 OBJS = $(patsubst src/%.c,$(OBJECTS)/%.o,$(sort $(wildcard src/*.c src/*/*.c)))
-DATA_built = build/columnstore--0.1.sql
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" columnstore.control)
+DATA_built = build/columnstore--$(EXTVERSION).sql
+DATA = $(wildcard src/sql/updates/columnstore--*--*.sql)
 # The script's parts.  Those named here come first, because the others use them.
 SQL_FIRST = $(patsubst %,src/sql/%.sql,access_method options maintenance views)
 SQL_PARTS = $(SQL_FIRST) $(filter-out $(SQL_FIRST),$(sort $(wildcard src/sql/*.sql)))
@@ -72,6 +74,12 @@ clean: clean-unit
 clean-unit:
 	$(if $(wildcard test/unit/Makefile),$(MAKE) -C test/unit clean)
 
+# docs/install.md describes these two.
+dist:
+	@scripts/dist
+deb:
+	@scripts/deb
+
 # docs/testing.md describes these.
 demo:
 	@scripts/demo $(ROWS)
@@ -79,8 +87,18 @@ test:
 	@test/run $(ONLY)
 test-checked:
 	@scripts/checked test/run $(ONLY)
+test-sanitized:
+	@scripts/checked --address test/run $(ONLY)
+test-package:
+	@test/package
+test-arm64:
+	@test/arm64
 postgres-suites:
 	@scripts/with-server test/cases/postgres-suites $(ONLY)
+fuzz:
+	@scripts/fuzz $(SECONDS)
+sqlsmith:
+	@test/sqlsmith/run $(SECONDS)
 bench:
 	@test/bench/run $(BENCH)
 shards:
@@ -90,4 +108,5 @@ lint:
 format:
 	@scripts/format $(FILES)
 
-.PHONY: FORCE clean-unit demo test test-checked postgres-suites bench shards lint format
+.PHONY: FORCE clean-unit dist deb demo test test-checked test-sanitized test-package test-arm64 postgres-suites fuzz \
+	sqlsmith bench shards lint format

@@ -4,6 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}
+libraries=(libzstd-dev libxxhash-dev libpcre2-dev libroaring-dev)
 export PG_CONFIG=${PG_CONFIG:-pg_config} PYTHONDONTWRITEBYTECODE=1
 
 die() {
@@ -13,6 +14,16 @@ die() {
 
 postgres_release() {
 	"$PG_CONFIG" --version | grep -oP '^PostgreSQL \K\d+'
+}
+
+# The release of the server's headers, such as 15.4.
+headers_version() {
+	grep -oP '^#define PG_VERSION "\K[\d.]+' "$("$PG_CONFIG" --includedir-server)/pg_config.h"
+}
+
+# The version of the packages.  The extension's own is its first two numbers.
+package_version() {
+	grep -oPm1 '^  "version": "\K[^"]+' "$root/META.json"
 }
 
 postgres_is_debians() {
@@ -29,8 +40,7 @@ need_packages() {
 		((${release:-0} >= 15)) || release=N
 		postgres=("postgresql-$release" "postgresql-server-dev-$release")
 	fi
-	"$root/scripts/install-packages" gcc libc6-dev make libzstd-dev libxxhash-dev libpcre2-dev libroaring-dev \
-		"${postgres[@]}" "$@"
+	"$root/scripts/install-packages" gcc libc6-dev make "${libraries[@]}" "${postgres[@]}" "$@"
 }
 
 # conda_env DIRECTORY PACKAGE...: make an environment from conda-forge unless it is there.
@@ -42,23 +52,30 @@ conda_env() {
 	micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
 }
 
-# Prints where PostgreSQL's source is: POSTGRES_SOURCE, or Debian's source package.  That is fetched with
-# package lists of its own, so that the system needs no deb-src entry.
+# private_apt DIRECTORY ARCHITECTURE source|download PACKAGE...: fetch packages into that directory, with package lists
+# of its own.  So the system needs neither a deb-src entry nor another architecture.
+private_apt() {
+	local file options type=deb
+	[[ $3 != source ]] || type=deb-src
+	mkdir -p "$1"/{lists/partial,parts}
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+		[[ ! -f $file ]] || sed -E "s/^(Types: )?deb( |\$)/\1$type\2/" "$file" >"$1/parts/${file##*/}"
+	done
+	options=(-qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$1/parts" -o Dir::State::Lists="$1/lists"
+		-o Dir::Cache="$1" -o APT::Sandbox::User=root -o "APT::Architecture=$2" -o "APT::Architectures=$2")
+	(cd "$1" && apt-get "${options[@]}" update && apt-get "${options[@]}" "${@:3}") >/dev/null
+}
+
+# Prints where PostgreSQL's source is: POSTGRES_SOURCE, or Debian's source package.
 postgres_source() {
-	local release home file apt
+	local release home
 	release=$(postgres_release)
 	home=$cache/columnstore-postgres-$release
 	if [[ ! -d ${POSTGRES_SOURCE:-$home/source} ]]; then
 		[[ -z ${POSTGRES_SOURCE:-} ]] || die "POSTGRES_SOURCE names no directory: $POSTGRES_SOURCE"
-		"$root/scripts/install-packages" dpkg-dev || return 1
-		mkdir -p "$home"/{lists/partial,parts}
-		for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
-			[[ ! -f $file ]] || sed -E 's/^(Types: )?deb( |$)/\1deb-src\2/' "$file" >"$home/parts/${file##*/}"
-		done
-		apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$home/parts"
-			-o Dir::State::Lists="$home/lists" -o Dir::Cache="$home" -o APT::Sandbox::User=root)
-		(cd "$home" && "${apt[@]}" update && "${apt[@]}" source "postgresql-$release" && mv postgresql-*/ source) \
-			>/dev/null || return 1
+		"$root/scripts/install-packages" dpkg-dev &&
+			private_apt "$home" "$(dpkg --print-architecture)" source "postgresql-$release" &&
+			mv "$home"/postgresql-*/ "$home/source" || return 1
 	fi
 	echo "${POSTGRES_SOURCE:-$home/source}"
 }
@@ -96,7 +113,7 @@ give_to_owner() {
 # server.  Upgrading the installed server would restart its clusters, so the copy is upgraded.
 match_server_to_headers() {
 	local headers version package
-	headers=$(grep -oP '^#define PG_VERSION "\K[\d.]+' "$("$PG_CONFIG" --includedir-server)/pg_config.h")
+	headers=$(headers_version)
 	[[ $("$1/postgres" --version) != *") $headers"* && $1 == "$stage"/pg/usr/lib/postgresql/* ]] || return 0
 	version=$(dpkg-query -W -f '${Version}' "postgresql-server-dev-${headers%%.*}")
 	package=$cache/columnstore-server/$version
@@ -121,12 +138,10 @@ relocate_conda_postgres() {
 		's{\0\K\Q$ENV{OLD}\E([^\0]*)}{pack "a" . length $&, $ENV{NEW} . $1}ge'
 }
 
-# Build the extension, and install it into a copy of the PostgreSQL that PG_CONFIG names, whose programs are then in
-# $bindir.  PostgreSQL finds its files relative to its programs, so the copy works where it is.
+# Copy the PostgreSQL that PG_CONFIG names into the stage, without the extension; its programs are then in $bindir.
+# PostgreSQL finds its files relative to its programs, so the copy works where it is.
 copy_postgres() {
 	local directory
-	echo "Building against $("$PG_CONFIG" --version)" >&2
-	submake -C "$root" all
 	for directory in $("$PG_CONFIG" --bindir --pkglibdir --sharedir); do
 		mkdir -p "$stage/pg$directory"
 		cp -RP "$directory/." "$stage/pg$directory"
@@ -134,8 +149,20 @@ copy_postgres() {
 	bindir=$stage/pg$("$PG_CONFIG" --bindir)
 	match_server_to_headers "$bindir"
 	relocate_conda_postgres
-	submake -C "$root" install DESTDIR="$stage/pg"
+	remove_extension
 	give_to_owner "$stage"
+}
+
+# install_extension [SOURCE]: build it, and install it into the copy.
+# shellcheck disable=SC2120
+install_extension() {
+	echo "Building against $("$PG_CONFIG" --version)" >&2
+	submake -C "${1:-$root}" install DESTDIR="$stage/pg"
+	give_to_owner "$stage/pg"
+}
+
+remove_extension() {
+	rm -f "$stage/pg$("$PG_CONFIG" --pkglibdir)/columnstore.so" "$stage/pg$("$PG_CONFIG" --sharedir)"/extension/columnstore[.-]*
 }
 
 # Make the directory $stage, which is removed on exit, with the servers in it.
@@ -146,7 +173,7 @@ make_stage() {
 }
 
 # A stage with a copy of PostgreSQL.  From here on PATH leads to the copy, and no PG* variable to anyone's server.
-stage_postgres() {
+stage_bare_postgres() {
 	local name
 	make_stage
 	PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
@@ -159,6 +186,11 @@ stage_postgres() {
 	# The servers' owner may be unable to read the original of a PostgreSQL that has its own libpq.
 	[[ ! -f $bindir/../lib/libpq.so ]] || grep -qF "\$ORIGIN" "$bindir/psql" ||
 		export LD_LIBRARY_PATH=$bindir/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+stage_postgres() {
+	stage_bare_postgres
+	install_extension
 }
 
 remove_stage() {
