@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
 #include "common/pg_prng.h"
 #include "storage/chain.h"
 #include "storage/directory.h"
@@ -177,6 +176,26 @@ check_meta(Relation rel, Buffer buffer)
 		cs_page_damaged(rel, CS_META_BLOCK, CS_PAGE_META);
 }
 
+/*
+ * A crash may keep a file's length and lose the metapage's WAL record.  It then
+ * loses every later record too, so a written page after a blank one is damage.
+ */
+static bool
+is_blank(Relation rel)
+{
+	BlockNumber nblocks = RelationGetNumberOfBlocks(rel);
+	bool		blank = true;
+
+	for (BlockNumber block = CS_META_BLOCK + 1; blank && block < nblocks; block++)
+	{
+		Buffer buffer = ReadBuffer(rel, block);
+
+		blank = PageIsNew(BufferGetPage(buffer));
+		ReleaseBuffer(buffer);
+	}
+	return blank;
+}
+
 /* Returns the metapage share-locked, or InvalidBuffer if there is none yet. */
 static Buffer
 read_meta(CsTable *table)
@@ -193,7 +212,7 @@ read_meta(CsTable *table)
 		buffer = table->meta_hint = ReadBuffer(rel, CS_META_BLOCK);
 	}
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	if (PageIsNew(BufferGetPage(buffer)) && RelationGetNumberOfBlocks(rel) == 1)
+	if (PageIsNew(BufferGetPage(buffer)) && is_blank(rel))
 	{
 		UnlockReleaseBuffer(buffer);
 		return InvalidBuffer;
@@ -230,6 +249,17 @@ cs_table_refresh(CsTable *table, int lists)
 			load_list(table, kind);
 	}
 	UnlockReleaseBuffer(buffer);
+}
+
+bool
+cs_table_has_switched(CsTable *table)
+{
+	Buffer buffer = cs_page_pin(table->rel, CS_META_BLOCK, &table->meta_hint);
+	uint32 owner =
+		((volatile MetaPage *) BufferGetPage(buffer))->meta.lists[CS_LIST_DIRECTORY].owner;
+
+	ReleaseBuffer(buffer);
+	return owner != table->lists[CS_LIST_DIRECTORY].chain.owner;
 }
 
 typedef struct ListKeys
@@ -298,20 +328,15 @@ static void
 create_meta(Relation rel)
 {
 	Buffer buffer = cs_page_claim(rel, RelationGetNumberOfBlocks(rel) == 0 ? P_NEW : CS_META_BLOCK);
-	CsChange   change;
-	MetaPage  *page;
-	XLogRecPtr lsn;
+	CsChange  change;
+	MetaPage *page;
 
 	cs_change_begin(&change, rel);
 	page = cs_change_new_page(&change, buffer, CS_PAGE_META, sizeof(MetaPage));
 	page->meta.magic = CS_STORAGE_MAGIC;
 	page->meta.version = CS_STORAGE_VERSION;
 	page->meta.nonce = pg_prng_uint64(&pg_global_prng_state) | 1;
-	lsn = cs_change_finish(&change);
-
-	/* With this, a zeroed metapage in a longer file is damage and never a crash's doing. */
-	if (lsn != InvalidXLogRecPtr)
-		XLogFlush(lsn);
+	cs_change_finish(&change);
 }
 
 void

@@ -101,6 +101,9 @@ extern void cs_table_forget(CsTable *table);
 /* Read the metapage, and bring the lists named by CS_LOAD() bits up to it. */
 extern void cs_table_refresh(CsTable *table, int lists);
 
+/* Has a switch replaced the directory that was last loaded?  Takes no lock, so a page may be locked. */
+extern bool cs_table_has_switched(CsTable *table);
+
 extern Size cs_list_item_nbytes(CsListKind kind);
 
 /*

@@ -89,11 +89,9 @@ log_change(const CsChange *change)
 	return XLogInsert(RM_GENERIC_ID, 0);
 }
 
-XLogRecPtr
+void
 cs_change_finish(CsChange *change)
 {
-	XLogRecPtr lsn = InvalidXLogRecPtr;
-
 	for (int i = 0; i < change->npages; i++)
 	{
 		cs_page_seal(change->pages[i].buffer);
@@ -101,7 +99,8 @@ cs_change_finish(CsChange *change)
 	}
 	if (RelationNeedsWAL(change->rel))
 	{
-		lsn = log_change(change);
+		XLogRecPtr lsn = log_change(change);
+
 		for (int i = 0; i < change->npages; i++)
 			PageSetLSN(BufferGetPage(change->pages[i].buffer), lsn);
 	}
@@ -109,7 +108,6 @@ cs_change_finish(CsChange *change)
 
 	for (int i = 0; i < change->npages; i++)
 		UnlockReleaseBuffer(change->pages[i].buffer);
-	return lsn;
 }
 
 /* The record is nbtree's.  Its redo raises the conflict and touches no page. */

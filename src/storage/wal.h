@@ -47,7 +47,7 @@ extern void *cs_change_new_page(CsChange *change, Buffer buffer, CsPageKind kind
 extern void cs_change_wrote(CsChange *change, const void *bytes, Size nbytes);
 
 /* Seal and log the pages, then unlock and release them. */
-extern XLogRecPtr cs_change_finish(CsChange *change);
+extern void cs_change_finish(CsChange *change);
 
 /* Make standbys end the queries whose snapshots may not see xid as finished. */
 extern void cs_wal_conflict(Relation rel, FullTransactionId xid);
