@@ -83,6 +83,11 @@ SELECT columnstore.configure(name, inverted => '{tag}') FROM unnest('{plain,sort
 CALL columnstore.compact('plain');
 CALL columnstore.compact('sorted');
 TABLE kept;
+INSERT INTO before SELECT table_name, tablet_id FROM columnstore.tablets WHERE table_name IN ('plain', 'sorted');
+ALTER TABLE plain RENAME tag TO label;
+CALL columnstore.compact('plain');
+CALL columnstore.compact('sorted');
+TABLE kept;
 SELECT * FROM columnstore.verify('sorted');
 SELECT count(*) FROM (TABLE plain INTERSECT ALL TABLE sorted) same;
 SELECT * FROM sorted WHERE id IN (99, 100, 101) ORDER BY id;

@@ -13,8 +13,6 @@
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
-#define CS_MAX_NEST_DEPTH 12
-
 static Node *
 strip_relabeling(Node *node)
 {
@@ -102,4 +100,42 @@ cs_indexed_check(Relation rel, const Query *query)
 			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 					errmsg("an indexed path cannot have more than %d keys", CS_MAX_NEST_DEPTH));
 	}
+}
+
+static CsIndexPath
+make_path(const List *keys)
+{
+	const char **array = palloc(list_length(keys) * sizeof(char *));
+
+	for (int i = 0; i < list_length(keys); i++)
+		array[i] = pstrdup(list_nth(keys, i));
+	return (CsIndexPath){list_length(keys), array};
+}
+
+int
+cs_indexed_paths(Relation rel, AttrNumber attno, const CsIndexPath **paths)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "columnstore paths", ALLOCSET_SMALL_SIZES);
+	MemoryContext		caller = MemoryContextSwitchTo(scratch);
+	const CsDefinition *definition = cs_definition_of(rel, CS_TEXT_INVERTED);
+	List			   *found = NIL;
+	CsIndexPath		   *result;
+	int					npaths;
+	ListCell		   *cell;
+
+	foreach(cell, definition && definition->query ? definition->query->targetList : NIL)
+	{
+		List *keys = NIL;
+
+		if (follow_path((Node *) lfirst_node(TargetEntry, cell)->expr, &keys) == attno)
+			found = lappend(found, keys);
+	}
+	MemoryContextSwitchTo(caller);
+	npaths = list_length(found);
+	*paths = result = npaths > 0 ? palloc(npaths * sizeof(CsIndexPath)) : NULL;
+	for (int i = 0; i < npaths; i++)
+		result[i] = make_path(list_nth(found, i));
+	MemoryContextDelete(scratch);
+	return npaths;
 }

@@ -12,4 +12,7 @@
 /* The CsDefinitionCheck of the option. */
 extern void cs_indexed_check(Relation rel, const Query *query);
 
+/* Those of one column, in the current memory context.  Returns their number. */
+extern int cs_indexed_paths(Relation rel, AttrNumber attno, const CsIndexPath **paths);
+
 #endif

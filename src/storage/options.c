@@ -14,6 +14,7 @@
 #include "shims.h"
 #include "storage/indexed.h"
 #include "storage/options.h"
+#include "storage/type.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -211,5 +212,7 @@ cs_options_for_column(Relation rel, AttrNumber attno)
 								  encodings[cs_options_choice(rel, attno, CS_SETTING_COMPRESSION)],
 							  .bloom = blooms[cs_options_choice(rel, attno, CS_SETTING_BLOOM)]};
 
+	options.nesting = cs_nesting_of(TupleDescAttr(RelationGetDescr(rel), attno - 1)->atttypid);
+	options.ninverted = cs_indexed_paths(rel, attno, &options.inverted);
 	return options;
 }

@@ -49,6 +49,7 @@ cs_recipe_apply(const CsRecipe *recipe, CsWriter *writer)
 {
 	bool is_cold = holds_cold_rows(&recipe->cold, writer);
 
+	cs_writer_set_cold(writer, is_cold);
 	return recipe->hash | (is_cold ? CS_RECIPE_COLD : 0);
 }
 
