@@ -2,7 +2,7 @@
  * inspect.c
  *		The functions behind the views columnstore.tables, .tablets and .columns.
  *
- * They show counts, sizes and encodings, and never a value.  A damaged table
+ * They show counts, sizes and encodings, and never a value.  The keys of documents are data, so only those who may read a column see its paths.  A damaged table
  * gets a warning, so that it hides neither the others nor its own status.
  */
 #include "postgres.h"
@@ -11,6 +11,7 @@
 #include "compaction/attempt.h"
 #include "compaction/backlog.h"
 #include "funcapi.h"
+#include "functions/outline.h"
 #include "functions/target.h"
 #include "miscadmin.h"
 #include "storage/census.h"
@@ -19,7 +20,9 @@
 #include "storage/options.h"
 #include "storage/status.h"
 #include "storage/view.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -28,6 +31,7 @@ PG_FUNCTION_INFO_V1(columnstore_option_info);
 PG_FUNCTION_INFO_V1(columnstore_status_info);
 PG_FUNCTION_INFO_V1(columnstore_tablet_info);
 PG_FUNCTION_INFO_V1(columnstore_chunk_info);
+PG_FUNCTION_INFO_V1(columnstore_path_info);
 
 #define MAX_NFIELDS 16
 
@@ -198,10 +202,77 @@ describe_chunks(Relation rel, ReturnSetInfo *result)
 			put_row(result, (Datum[]){Int64GetDatum(entry->data.id), Int16GetDatum(attno),
 									  PointerGetDatum(encoding), Int64GetDatum(summary->nbytes),
 									  Int64GetDatum(summary->raw_nbytes),
-									  Int64GetDatum(summary->bloom_nbytes)});
+									  Int64GetDatum(summary->bloom_nbytes),
+									  Int64GetDatum(summary->index_nbytes),
+									  Int64GetDatum(entry->nrows - summary->nnulls)});
 			pfree(encoding);
 			pfree(name);
 		}
+	}
+	cs_view_close(view);
+}
+
+typedef struct PathRows
+{
+	ReturnSetInfo *result;
+	AttrNumber	   attno;
+} PathRows;
+
+static void
+put_path(void *argument, const CsOutlinePath *path)
+{
+	const PathRows *rows = argument;
+
+	put_row(rows->result,
+			(Datum[]){Int16GetDatum(rows->attno), CStringGetTextDatum(path->path),
+					  CStringGetTextDatum(path->type), CStringGetTextDatum(path->encodings),
+					  Int64GetDatum(path->nbytes), Int64GetDatum(path->raw_nbytes),
+					  Int64GetDatum(path->bloom_nbytes), Int64GetDatum(path->index_nbytes),
+					  Int64GetDatum(path->nvalues)});
+}
+
+static bool
+may_read(Relation rel, AttrNumber attno)
+{
+	Oid relid = RelationGetRelid(rel);
+
+	return (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+			pg_attribute_aclcheck(relid, attno, GetUserId(), ACL_SELECT) == ACLCHECK_OK) &&
+		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
+/* Tablets without a visible row are left out, and with them the keys of uncommitted loads. */
+static void
+describe_paths(Relation rel, ReturnSetInfo *result)
+{
+	TupleDesc	  descriptor = RelationGetDescr(rel);
+	CsView		 *view = cs_view_open(rel, descriptor, SnapshotSelf);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "columnstore outline", ALLOCSET_DEFAULT_SIZES);
+
+	for (int i = 0; i < cs_view_ntablets(view); i++)
+	{
+		const CsMask *visible;
+		CsTablet	 *tablet;
+		MemoryContext caller;
+
+		CHECK_FOR_INTERRUPTS();
+		if (cs_view_visible_rows(view, i, &visible) == CS_MATCH_NONE)
+			continue;
+		tablet = cs_tablets_open(cs_table_get(rel), cs_view_entry(view, i))->tablet;
+		caller = MemoryContextSwitchTo(context);
+		for (AttrNumber attno = 1;
+			 attno <= descriptor->natts && CS_CHUNK_OF_ATTNO(attno) < cs_tablet_nchunks(tablet);
+			 attno++)
+		{
+			Form_pg_attribute column = TupleDescAttr(descriptor, attno - 1);
+
+			if (column->attlen == -1 && !column->attisdropped && may_read(rel, attno))
+				cs_outline(tablet, CS_CHUNK_OF_ATTNO(attno), column->atttypid, put_path,
+						   &(PathRows){result, attno});
+		}
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(context);
 	}
 	cs_view_close(view);
 }
@@ -234,4 +305,10 @@ Datum
 columnstore_chunk_info(PG_FUNCTION_ARGS)
 {
 	return describe(fcinfo, describe_chunks);
+}
+
+Datum
+columnstore_path_info(PG_FUNCTION_ARGS)
+{
+	return describe(fcinfo, describe_paths);
 }

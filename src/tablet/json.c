@@ -121,10 +121,7 @@ put_items(const CsJson *items, uint32 count, JEntry *entries, uint32 first, char
 			memset(data + offset, 0, sizeof(uint32));
 			offset += -offset & mask;
 		}
-		if (likely(item.nbytes <= CS_JSON_SLACK_NBYTES))
-			memcpy(data + offset, item.data, CS_JSON_SLACK_NBYTES);
-		else
-			memcpy(data + offset, item.data, item.nbytes);
+		cs_json_copy(data + offset, item.data, item.nbytes);
 		offset += item.nbytes;
 		entries[first + i] = type | (offset - start);
 	}

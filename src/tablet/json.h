@@ -35,6 +35,18 @@ cs_json_slice(CsJson value)
 	return (CsSlice){value.data, value.nbytes};
 }
 
+/* Short items are copied at one length, which spares a call.  What follows one may be the copy. */
+static inline void
+cs_json_copy(char *destination, const char *data, Size nbytes)
+{
+	char bytes[CS_JSON_SLACK_NBYTES];
+
+	if (likely(nbytes <= sizeof(bytes)))
+		memcpy(destination, memcpy(bytes, data, sizeof(bytes)), sizeof(bytes));
+	else
+		memcpy(destination, data, nbytes);
+}
+
 /* The elements of an array, or the pairs of an object. */
 static inline uint32
 cs_json_count(CsJson container)

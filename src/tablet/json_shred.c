@@ -71,10 +71,7 @@ append_varlena(Buffer *buffer, const char *data, Size nbytes)
 	char *copy = extend(buffer, INTALIGN(VARHDRSZ + nbytes));
 
 	SET_VARSIZE(copy, VARHDRSZ + nbytes);
-	if (likely(nbytes <= CS_JSON_SLACK_NBYTES))
-		memcpy(copy + VARHDRSZ, data, CS_JSON_SLACK_NBYTES);
-	else
-		memcpy(copy + VARHDRSZ, data, nbytes);
+	cs_json_copy(copy + VARHDRSZ, data, nbytes);
 }
 
 /* Rows that were passed over lack the path.  Clearing ahead spares a call for each gap. */
@@ -343,6 +340,7 @@ write_path(CsTree *tree, int chunk, const CsJsonPath *path, CsValues *own)
 	reserve_marks(&gathered->marks, own->nrows + sizeof(uint64));
 	find_nulls(gathered, ANY_MARK, own);
 	cs_tree_write_nest(tree, chunk, own, CS_NEST_JSON);
+	tree->records[chunk].tags = gathered->all_marks & ~MARK_REST;
 	for (int i = 0; i < lengthof(branches); i++)
 	{
 		if (branches[i].branch == CS_BRANCH_TAGS || (gathered->all_marks & branches[i].mark))

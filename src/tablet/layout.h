@@ -68,8 +68,12 @@ typedef struct CsChunkRecord
 	uint16 parent;
 	uint8  branch;
 	uint8  flags;
-	uint32 key_nbytes;	  /* of a member */
-	Oid	   element_typid; /* that the headers of usual arrays name */
+	uint32 key_nbytes; /* of a member */
+	union
+	{
+		Oid	   element_typid; /* that the headers of usual arrays name */
+		uint32 tags;		  /* a bit for each that a JSON path has */
+	};
 } CsChunkRecord;
 
 typedef struct CsChunk

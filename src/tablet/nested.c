@@ -177,7 +177,8 @@ cs_nested_kinship(const CsTablet *tablet, int chunk)
 {
 	const CsChunk *found = &tablet->chunks[chunk];
 
-	return (CsKinship){found->record->branch, key_of(found), found->first_child, found->nchildren};
+	return (CsKinship){found->record->branch, key_of(found), found->first_child, found->nchildren,
+					   found->record->tags};
 }
 
 const uint32 *

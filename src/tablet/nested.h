@@ -105,6 +105,7 @@ typedef struct CsKinship
 	CsSlice	 key;		  /* of a MEMBER */
 	int		 first_child; /* the others follow it, in the order of their branches */
 	int		 nchildren;
+	uint32	 tags; /* of CS_NEST_JSON: a bit for each CsTag that some row has */
 } CsKinship;
 
 extern CsKinship cs_nested_kinship(const CsTablet *tablet, int chunk);

@@ -10,27 +10,17 @@
 #include "encoding/hash.h"
 #include "miscadmin.h"
 #include "tablet/bloom.h"
-#include "tablet/cursor.h"
+#include "tablet/verify.h"
 #include "utils/memutils.h"
 
 typedef struct Check
 {
 	CsCursor *cursor;
-	int		  chunkno;
 	CsBloom	  bloom;
 	uint32	  nnulls;
 	int128	  sum;
 	CsKeyZone keys;
 } Check;
-
-static void
-require(const Check *check, bool condition, const char *subject)
-{
-	if (unlikely(!condition))
-		cs_source_damaged(
-			check->cursor->context.source,
-			psprintf("The values of chunk %d do not agree with its %s.", check->chunkno, subject));
-}
 
 static void
 check_lanes(Check *check, uint32 vectorno, const CsVector *vector, const CsMask *rows)
@@ -42,10 +32,11 @@ check_lanes(Check *check, uint32 vectorno, const CsVector *vector, const CsMask 
 	{
 		int64 key = cs_key_of_lane(kind, vector->values[row]);
 
-		require(check, zone.min <= key && key <= zone.max, "zone map");
-		require(check,
-				check->bloom.nbytes == 0 || cs_bloom_contains(check->bloom, cs_hash_key(key)),
-				"bloom filter");
+		cs_verify_require(check->cursor, zone.min <= key && key <= zone.max, "zone map");
+		cs_verify_require(check->cursor,
+						  check->bloom.nbytes == 0 ||
+							  cs_bloom_contains(check->bloom, cs_hash_key(key)),
+						  "bloom filter");
 		check->keys = (CsKeyZone){Min(check->keys.min, key), Max(check->keys.max, key)};
 		check->sum += key;
 	}
@@ -72,22 +63,24 @@ check_strings(Check *check, uint32 vectorno, const CsVector *vector, const CsMas
 		CsPrefix prefix;
 
 		CHECK_FOR_INTERRUPTS();
-		require(check, slice.nbytes <= record->longest_nbytes, "greatest length");
-		require(check,
-				vector->form != CS_FORM_DICT ||
-					(slice.nbytes == 0) == (vector->codes[row] == record->empty_code),
-				"code for the empty string");
+		cs_verify_require(check->cursor, slice.nbytes <= record->longest_nbytes, "greatest length");
+		cs_verify_require(check->cursor,
+						  vector->form != CS_FORM_DICT ||
+							  (slice.nbytes == 0) == (vector->codes[row] == record->empty_code),
+						  "code for the empty string");
 		if (!cs_kind_is_bytewise(type.kind))
 			continue;
 		slice = cs_slice_significant(type.kind, slice);
 		prefix = cs_prefix_of(slice);
-		require(check,
-				record->bounds.prefixes.min <= prefix && prefix <= record->bounds.prefixes.max,
-				"bounds");
-		require(check, zone.min <= prefix && prefix <= zone.max, "zone map");
-		require(check,
-				check->bloom.nbytes == 0 || cs_bloom_contains(check->bloom, cs_hash_slice(slice)),
-				"bloom filter");
+		cs_verify_require(check->cursor,
+						  record->bounds.prefixes.min <= prefix &&
+							  prefix <= record->bounds.prefixes.max,
+						  "bounds");
+		cs_verify_require(check->cursor, zone.min <= prefix && prefix <= zone.max, "zone map");
+		cs_verify_require(check->cursor,
+						  check->bloom.nbytes == 0 ||
+							  cs_bloom_contains(check->bloom, cs_hash_slice(slice)),
+						  "bloom filter");
 	}
 }
 
@@ -96,7 +89,7 @@ check_chunk(CsTablet *tablet, CsSource *source, int chunkno)
 {
 	const CsChunk	*chunk = &tablet->chunks[chunkno];
 	const CsSummary *summary = &chunk->summary;
-	Check			 check = {.chunkno = chunkno, .keys = {PG_INT64_MAX, PG_INT64_MIN}};
+	Check			 check = {.keys = {PG_INT64_MAX, PG_INT64_MIN}};
 
 	check.cursor = cs_cursor_create(CurrentMemoryContext);
 	cs_cursor_open(check.cursor, tablet, source, chunkno);
@@ -122,12 +115,12 @@ check_chunk(CsTablet *tablet, CsSource *source, int chunkno)
 		else if (!cs_chunk_is_shredded(chunk))
 			check_lanes(&check, vectorno, vector, &rows);
 	}
-	require(&check, check.nnulls == summary->nnulls, "count of nulls");
-	require(&check, !summary->has_sum || check.sum == summary->sum, "sum");
-	require(&check,
-			!summary->has_bounds || (check.keys.min == cs_chunk_keys(chunk).min &&
-									 check.keys.max == cs_chunk_keys(chunk).max),
-			"bounds");
+	cs_verify_require(check.cursor, check.nnulls == summary->nnulls, "count of nulls");
+	cs_verify_require(check.cursor, !summary->has_sum || check.sum == summary->sum, "sum");
+	cs_verify_require(check.cursor,
+					  !summary->has_bounds || (check.keys.min == cs_chunk_keys(chunk).min &&
+											   check.keys.max == cs_chunk_keys(chunk).max),
+					  "bounds");
 }
 
 void
@@ -145,6 +138,8 @@ cs_tablet_verify(CsTablet *tablet, CsSource *source)
 		check_chunk(tablet, source, i);
 		MemoryContextReset(context);
 	}
+	for (int i = 0; i < tablet->ncolumns; i++)
+		cs_verify_tree(tablet, source, i, NULL);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	MemoryContextDelete(tablet->context);

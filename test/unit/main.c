@@ -2,7 +2,7 @@
  * main.c
  *		Run the unit tests and report them in TAP.
  *
- *		unit SEED ROUNDS
+ *		unit SEED ROUNDS [PART OF A NAME]
  *
  * A test's random numbers depend only on the seed and its name.
  */
@@ -14,27 +14,15 @@
 
 int nrounds;
 
-static uint64 seed;
-static int64  random_state;
-static int	  ntests;
-static int	  nfailed;
-
-uint64
-random_bits(void)
-{
-	return cs_hash_key(random_state++);
-}
-
-uint64
-random_below(uint64 limit)
-{
-	return (uint128) random_bits() * limit >> 64;
-}
+static const char *wanted = "";
+static uint64	   seed;
+static int		   ntests;
+static int		   nfailed;
 
 void
 run_test(const char *name, void (*test)(void *), void *argument)
 {
-	for (int avx2 = 0; avx2 <= 1; avx2++)
+	for (int avx2 = 0; avx2 <= 1 && strstr(name, wanted) != NULL; avx2++)
 	{
 		bool passed;
 
@@ -58,17 +46,20 @@ run_suites(void *unused)
 	test_encodings();
 	test_predicates();
 	test_writer();
+	test_nested();
+	test_inverted();
 	test_damage();
 }
 
 int
 main(int argc, char **argv)
 {
-	if (argc != 3)
+	if (argc != 3 && argc != 4)
 	{
-		fprintf(stderr, "usage: %s SEED ROUNDS\n", argv[0]);
+		fprintf(stderr, "usage: %s SEED ROUNDS [PART OF A NAME]\n", argv[0]);
 		return 2;
 	}
+	wanted = argc > 3 ? argv[3] : wanted;
 	seed = strtoull(argv[1], NULL, 10);
 	nrounds = strtol(argv[2], NULL, 10);
 	nfailed += attempt(run_suites, NULL) != 0;

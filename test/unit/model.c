@@ -39,13 +39,19 @@ read_bytes(CsSource *source, uint64 offset, Size nbytes, void *destination)
 	stored->nread += nbytes;
 }
 
+Stored
+stored_of(char *bytes, Size nbytes)
+{
+	return (Stored){{.nbytes = nbytes, .table_name = "sample", .tablet_id = 7, .read = read_bytes},
+					bytes};
+}
+
 Stored *
 store_rows(CsWriter *writer, const uint32 *order, uint32 nrows)
 {
 	Stored *stored = palloc0(sizeof(Stored));
 
-	stored->source = (CsSource){.table_name = "sample", .tablet_id = 7, .read = read_bytes};
-	stored->bytes = palloc(0);
+	*stored = stored_of(palloc(0), 0);
 	cs_writer_encode(writer, order, nrows, append_bytes, stored);
 	stored->tablet = cs_tablet_open(&stored->source, CurrentMemoryContext);
 	return stored;
@@ -230,6 +236,23 @@ expect_vector(const CsVector *vector, const Sample *sample, uint32 first, const 
 }
 
 static void
+expect_gather(CsCursor *cursor, const Sample *sample)
+{
+	uint32 first = random_below(sample->nrows);
+	uint32 rows[CS_VECTOR_NROWS];
+	uint16 offsets[CS_VECTOR_NROWS];
+	int	   count = 0;
+
+	for (uint32 row = first; row < sample->nrows && count < CS_VECTOR_NROWS;
+		 row += 1 + random_below(9))
+	{
+		rows[count] = row;
+		offsets[count++] = row - first;
+	}
+	expect_vector(cs_cursor_gather(cursor, rows, count), sample, first, offsets, count);
+}
+
+static void
 expect_row(CsCursor *cursor, const Sample *sample, uint32 row)
 {
 	bool  isnull;
@@ -273,7 +296,7 @@ expect_sample(CsCursor *cursor, Stored *stored, int chunk, const Sample *sample)
 {
 	const CsSummary *summary = cs_tablet_summary(stored->tablet, chunk);
 
-	expect(cs_tablet_nrows(stored->tablet) == sample->nrows);
+	expect(cs_nested_nrows(stored->tablet, chunk) == sample->nrows);
 	expect_summary(summary, sample);
 	for (int i = 0; i < 20; i++)
 	{
@@ -301,6 +324,7 @@ expect_sample(CsCursor *cursor, Stored *stored, int chunk, const Sample *sample)
 		expect(vector->form == summary->form);
 		expect_vector(vector, sample, first, NULL, count);
 	}
+	expect_gather(cursor, sample);
 	cs_cursor_open(cursor, stored->tablet, &stored->source, chunk);
 	for (uint32 row = 0; row < sample->nrows; row++)
 		expect_row(cursor, sample, row);

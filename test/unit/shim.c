@@ -38,6 +38,8 @@ char				  last_error[1024];
 static jmp_buf *handler;
 static int		last_sqlstate;
 static int		nallocations_left;
+static Size		allocated_nbytes;
+static Size		max_allocated_nbytes = SIZE_MAX / 2;
 
 MemoryContext
 AllocSetContextCreateInternal(MemoryContext parent, const char *name, Size minContextSize,
@@ -64,7 +66,7 @@ MemoryContextReset(MemoryContext context)
 	for (; self->callbacks != NULL; self->callbacks = self->callbacks->next)
 		self->callbacks->func(self->callbacks->arg);
 	while (!dlist_is_empty(&self->allocations))
-		free(dlist_pop_head_node(&self->allocations));
+		pfree((Allocation *) dlist_head_node(&self->allocations) + 1);
 }
 
 void
@@ -88,17 +90,25 @@ fail_allocation(int nth)
 	nallocations_left = nth;
 }
 
+void
+limit_memory(Size nbytes)
+{
+	max_allocated_nbytes = nbytes;
+}
+
 void *
 MemoryContextAllocHuge(MemoryContext context, Size size)
 {
 	Allocation *allocation;
 
-	if (nallocations_left > 0 && --nallocations_left == 0)
+	if ((nallocations_left > 0 && --nallocations_left == 0) ||
+		size > max_allocated_nbytes - allocated_nbytes)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	allocation = malloc(sizeof(Allocation) + size);
 	expect(allocation != NULL);
 	allocation->context = context;
 	allocation->nbytes = size;
+	allocated_nbytes += size;
 	dlist_push_head(&((Context *) context)->allocations, &allocation->node);
 	return memset(allocation + 1, 0xA5, Min(size, MAX_JUNK_NBYTES));
 }
@@ -134,6 +144,7 @@ pfree(void *pointer)
 	Allocation *allocation = (Allocation *) pointer - 1;
 
 	dlist_delete(&allocation->node);
+	allocated_nbytes -= allocation->nbytes;
 	free(allocation);
 }
 
@@ -166,16 +177,16 @@ repalloc_huge(void *pointer, Size size)
 char *
 psprintf(const char *fmt, ...)
 {
-	char *result = palloc(sizeof(last_error));
+	char result[sizeof(last_error)];
 
-	FORMAT_INTO(result, sizeof(last_error), fmt);
-	return result;
+	FORMAT_INTO(result, sizeof(result), fmt);
+	return pstrdup(result);
 }
 
 char *
 pstrdup(const char *in)
 {
-	return psprintf("%s", in);
+	return memcpy(palloc(strlen(in) + 1), in, strlen(in) + 1);
 }
 
 bool

@@ -1,9 +1,6 @@
 /*
  * test_damage.c
  *		Damaged tablets raise an error or decode safely, and never crash.
- *
- * Without checksums some damage must go unseen.  Even then, what comes out has
- * to keep the promises that callers index arrays by.
  */
 #include "postgres.h"
 
@@ -12,93 +9,16 @@
 
 typedef struct Victim
 {
-	Sample		 sample;
-	Stored		*stored;
-	CsPredicate *predicates[3];
+	Sample	sample;
+	Stored *stored;
 } Victim;
-
-static void
-expect_safe(const CsVector *vector, const CsSummary *summary, int count)
-{
-	static volatile char last_byte pg_attribute_unused();
-
-	for (int i = 0; i < count; i++)
-	{
-		int64 lane = vector->form == CS_FORM_DICT ? vector->codes[i] : vector->values[i];
-
-		expect(vector->form != CS_FORM_DICT || lane < vector->dict->nentries);
-		if (vector->nulls != NULL && cs_mask_test(vector->nulls, i))
-			continue;
-		expect(!vector->has_bounds || (vector->min <= lane && lane <= vector->max));
-		expect(vector->dscales == NULL || vector->dscales[i] <= vector->scale);
-		if (summary->type.kind >= CS_KIND_NUMERIC)
-		{
-			CsSlice slice = cs_slice_of(summary->type, lane_value(vector, i));
-
-			last_byte = slice.nbytes > 0 ? slice.data[slice.nbytes - 1] : 0;
-		}
-	}
-}
-
-static void
-read_everything(void *argument)
-{
-	static const uint16 some_rows[] = {0, 1, 70, 500, 1000};
-	Victim			   *victim = argument;
-	CsSource		   *source = &victim->stored->source;
-	CsTablet		   *tablet = cs_tablet_open(source, CurrentMemoryContext);
-	CsCursor		   *cursor = cs_cursor_create(CurrentMemoryContext);
-	uint32				nrows = cs_tablet_nrows(tablet);
-	bool				isnull;
-
-	for (int chunk = 0; chunk < cs_tablet_nchunks(tablet); chunk++)
-	{
-		const CsSummary *summary = cs_tablet_summary(tablet, chunk);
-
-		cs_tablet_encoding_name(tablet, chunk);
-		cs_cursor_open(cursor, tablet, source, chunk);
-		for (int i = 0; i < 8; i++)
-			cs_cursor_fetch(cursor, random_below(nrows), &isnull);
-		for (uint32 first = 0; first < nrows; first += CS_VECTOR_NROWS)
-		{
-			int			 count = Min(nrows - first, CS_VECTOR_NROWS);
-			CsPredicate *predicate = victim->predicates[random_below(lengthof(victim->predicates))];
-			CsMask		 rows;
-
-			cs_mask_fill(&rows, count);
-			cs_tablet_match_bounds(tablet, chunk, predicate);
-			cs_tablet_match_bloom(tablet, source, chunk, predicate);
-			cs_cursor_match_zone(cursor, first / CS_VECTOR_NROWS, predicate);
-			cs_cursor_filter(cursor, first / CS_VECTOR_NROWS, predicate, &rows);
-			if (count == CS_VECTOR_NROWS)
-				expect_safe(
-					cs_cursor_read(cursor, first / CS_VECTOR_NROWS, some_rows, lengthof(some_rows)),
-					summary, lengthof(some_rows));
-			expect_safe(cs_cursor_read(cursor, first / CS_VECTOR_NROWS, NULL, 0), summary, count);
-		}
-	}
-	cs_tablet_verify(tablet, source);
-}
 
 static Victim
 make_victim(CsType type)
 {
 	Victim victim = {random_sample(type)};
-	Datum  constants[10];
-	int	   nconstants = 0;
 
 	victim.stored = store_sample(&victim.sample, random_options());
-	for (int i = 0; i < lengthof(constants); i++)
-	{
-		uint32 row = random_below(victim.sample.nrows);
-
-		if (!victim.sample.nulls[row])
-			constants[nconstants++] = as_constant(type, victim.sample.values[row]);
-	}
-	victim.predicates[0] = cs_predicate_set(type, constants, nconstants, false);
-	victim.predicates[1] =
-		cs_predicate_range(type, nconstants > 0 ? &(CsBound){constants[0], true} : NULL, NULL);
-	victim.predicates[2] = cs_predicate_null(false);
 	return victim;
 }
 
@@ -120,35 +40,50 @@ damage(char *bytes, Size nbytes)
 		memset(bytes + place, random_below(2) ? 0 : 0xFF, Min(nbytes - place, 8));
 }
 
+/* Counts the times that damage was seen. */
+static int
+batter(Stored *stored, int ntimes)
+{
+	Size  nbytes = stored->source.nbytes;
+	char *sound = memcpy(palloc(nbytes), stored->bytes, nbytes);
+	int	  ncaught = 0;
+
+	for (int i = 0; i < ntimes; i++)
+	{
+		int sqlstate;
+
+		memcpy(stored->bytes, sound, nbytes);
+		for (int n = 1 + random_below(2); n > 0; n--)
+			damage(stored->bytes, nbytes);
+		sqlstate = attempt(exercise_tablet, stored);
+		if (sqlstate != 0 && !is_refusal(sqlstate))
+		{
+			char *message = pstrdup(last_error);
+
+			elog(ERROR, "%s", message);
+		}
+		ncaught += sqlstate != 0;
+	}
+	return ncaught;
+}
+
 static void
-fuzz(void *argument)
+damaged_scalars(void *argument)
 {
 	int ncaught = 0;
 
 	for (int round = 0; round < 12 * nrounds; round++)
-	{
-		Victim victim = make_victim(*(const CsType *) argument);
-		Size   nbytes = victim.stored->source.nbytes;
-		char  *sound = memcpy(palloc(nbytes), victim.stored->bytes, nbytes);
+		ncaught += batter(make_victim(*(const CsType *) argument).stored, 50);
+	expect(ncaught > 100 * nrounds);
+}
 
-		for (int i = 0; i < 50; i++)
-		{
-			int sqlstate;
+static void
+damaged_trees(void *unused)
+{
+	int ncaught = 0;
 
-			memcpy(victim.stored->bytes, sound, nbytes);
-			for (int n = 1 + random_below(2); n > 0; n--)
-				damage(victim.stored->bytes, nbytes);
-			sqlstate = attempt(read_everything, &victim);
-			if (sqlstate != 0 && sqlstate != ERRCODE_DATA_CORRUPTED &&
-				sqlstate != ERRCODE_FEATURE_NOT_SUPPORTED)
-			{
-				char *message = pstrdup(last_error);
-
-				elog(ERROR, "%s", message);
-			}
-			ncaught += sqlstate != 0;
-		}
-	}
+	for (int round = 0; round < 32 * nrounds; round++)
+		ncaught += batter(store_random_nest(round % (CS_NEST_RECORD + 1), 50), 40);
 	expect(ncaught > 100 * nrounds);
 }
 
@@ -163,7 +98,7 @@ truncation(void *unused)
 	{
 		victim.stored->source.nbytes = kept;
 		victim.stored->bytes = end - kept;
-		expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED);
+		expect(attempt(exercise_tablet, victim.stored) == ERRCODE_DATA_CORRUPTED);
 		expect(strstr(last_error, "tablet 7 of columnstore table \"sample\" is damaged") != NULL);
 	}
 }
@@ -174,7 +109,7 @@ unknown_version(void *unused)
 	Victim victim = make_victim(int8_type);
 
 	victim.stored->bytes[victim.stored->source.nbytes - 8] = 9;
-	expect(attempt(read_everything, &victim) == ERRCODE_FEATURE_NOT_SUPPORTED);
+	expect(attempt(exercise_tablet, victim.stored) == ERRCODE_FEATURE_NOT_SUPPORTED);
 	expect(strstr(last_error, "format version is 9") != NULL);
 }
 
@@ -222,16 +157,31 @@ verify_sees_wrong_summaries(void *unused)
 	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 96;
 
 	victim.stored->bytes[record_offset + 32]++;
-	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED &&
+	expect(attempt(exercise_tablet, victim.stored) == ERRCODE_DATA_CORRUPTED &&
 		   strstr(last_error, "its sum") != NULL);
 	victim.stored->bytes[record_offset + 32]--;
 	victim.stored->bytes[record_offset + 9]++;
-	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED &&
+	expect(attempt(exercise_tablet, victim.stored) == ERRCODE_DATA_CORRUPTED &&
 		   strstr(last_error, "its bounds") != NULL);
 	victim.stored->bytes[record_offset + 9]--;
 	memset(victim.stored->bytes + record_offset - summary->bloom_nbytes, 0, 32);
-	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED &&
+	expect(attempt(exercise_tablet, victim.stored) == ERRCODE_DATA_CORRUPTED &&
 		   strstr(last_error, "its bloom filter") != NULL);
+}
+
+/* All streams are sequences here, so the only bytes are the two sets of rows. */
+static void
+verify_sees_wrong_index(void *unused)
+{
+	Sample	sample = make_sample(int8_type, 2);
+	Stored *stored;
+
+	sample.values[1] = 1;
+	stored = store_sample(&sample, (CsChunkOptions){.inverted = &(CsIndexPath){0}, .ninverted = 1});
+	expect(attempt(exercise_tablet, stored) == 0);
+	stored->bytes[1] = stored->bytes[0];
+	expect(attempt(exercise_tablet, stored) == ERRCODE_DATA_CORRUPTED &&
+		   strstr(last_error, "its inverted index") != NULL);
 }
 
 /* Floats have zones of their own, which say nothing of their bits as integers. */
@@ -249,15 +199,17 @@ floats_taken_for_integers(void *unused)
 	record_offset = victim.stored->source.nbytes - 24 - 2 * sizeof(CsPart) - 96;
 	victim.stored->bytes[record_offset + 72] = CS_KIND_INT;
 	victim.stored->bytes[record_offset - 3 * 16 + 6]++;
-	expect(attempt(read_everything, &victim) == ERRCODE_DATA_CORRUPTED);
+	expect(attempt(exercise_tablet, victim.stored) == ERRCODE_DATA_CORRUPTED);
 }
 
 void
 test_damage(void)
 {
 	for (int i = 0; i < NTYPES; i++)
-		run_test(psprintf("damaged %s is refused or safe", all_types[i].name), fuzz,
+		run_test(psprintf("damaged %s is refused or safe", all_types[i].name), damaged_scalars,
 				 (void *) &all_types[i].type);
+	run_test("damaged trees and indexes are refused or safe", damaged_trees, NULL);
+	run_test("verify sees an index that misses a row", verify_sees_wrong_index, NULL);
 	run_test("a truncated tablet is refused by name", truncation, NULL);
 	run_test("an unknown version says so", unknown_version, NULL);
 	run_test("a failed read leaves the tablet usable", failed_reads, NULL);

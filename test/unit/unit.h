@@ -17,6 +17,9 @@ extern char last_error[1024];
 /* Make the nth allocation from now raise an error; zero for none. */
 extern void fail_allocation(int nth);
 
+/* Make allocations raise an error while they would add up to more than this. */
+extern void limit_memory(Size nbytes);
+
 #define expect(condition) \
 	do \
 	{ \
@@ -31,6 +34,9 @@ extern int nrounds;
 /* Run a test with each variant of the kernels, and print its TAP line. */
 extern void run_test(const char *name, void (*test)(void *), void *argument);
 
+/* random.c */
+
+extern int64  random_state;
 extern uint64 random_bits(void);
 extern uint64 random_below(uint64 limit);
 
@@ -84,6 +90,7 @@ typedef struct Stored
 	CsTablet *tablet;
 } Stored;
 
+extern Stored	 stored_of(char *bytes, Size nbytes); /* not opened */
 extern Stored	*store_rows(CsWriter *writer, const uint32 *order, uint32 nrows);
 extern Stored	*store_sample(const Sample *sample, CsChunkOptions options);
 extern CsCursor *open_cursor(Stored *stored, int chunk);
@@ -99,10 +106,47 @@ extern Datum lane_value(const CsVector *vector, int lane);
 /* Check that a chunk gives back a sample, in every way of reading it. */
 extern void expect_sample(CsCursor *cursor, Stored *stored, int chunk, const Sample *sample);
 
+/* documents.c */
+
+typedef struct Document
+{
+	CsTag				   tag;
+	Datum				   scalar; /* a text or a numeric */
+	int					   count;
+	const struct Document *items;
+	const char			 **keys; /* of an object, in jsonb's order */
+} Document;
+
+extern Datum make_jsonb(const Document *value);
+
+/* NULL stands for SQL's null. */
+extern const Document **random_documents(uint32 nrows);
+extern Sample			sample_of_documents(const Document **documents, uint32 nrows);
+
+/* Arrays that hold all of some elements in order, and each element's row. */
+extern Sample random_arrays(const Sample *elements, uint32 **owners);
+
+/* Cuts up to eight fields to one length, and makes them null where the record is. */
+extern Sample sample_of_records(Sample *fields, int nfields);
+
+extern CsNesting	 *make_nesting(CsNest nest, const Sample *items, int nitems);
+extern CsChunkOptions nested_options(const CsNesting *nesting, bool is_indexed);
+extern Stored		 *store_random_nest(CsNest nest, uint32 max_nrows);
+
+/* exercise.c */
+
+/* Open and read all of a Stored. */
+extern void exercise_tablet(void *argument);
+
+/* Is this how a reader turns down a tablet? */
+extern bool is_refusal(int sqlstate);
+
 /* The suites. */
 extern void test_encodings(void);
 extern void test_predicates(void);
 extern void test_writer(void);
+extern void test_nested(void);
+extern void test_inverted(void);
 extern void test_damage(void);
 
 #endif
