@@ -1,3 +1,4 @@
+-- jsonb, arrays and records come back from their chunks byte for byte, and columnstore.columns shows the paths
 \set ECHO none
 \i sql/include/begin.sql
 SET columnstore.tablet_rows = 1500;
@@ -19,13 +20,12 @@ BEGIN
 			  FROM generate_series(1, (random() * 4)::int)) END;
 END $$;
 
--- Copies a heap table, and counts the rows that differ in any byte: by scans with and without batches, by
--- lookups, and after a merge.
 CREATE PROCEDURE copy_table(name text) LANGUAGE plpgsql AS $$
 BEGIN
 	EXECUTE format('CREATE TABLE %I AS TABLE %I', name, name || '_heap');
 	EXECUTE format('CREATE INDEX ON %I (id)', name);
 END $$;
+-- The rows that differ from heap's in any byte.
 CREATE FUNCTION changed(name text, OUT in_batches bigint, OUT by_row bigint, OUT by_lookup bigint) LANGUAGE plpgsql AS $$
 DECLARE
 	scan text := format('SELECT count(*) FROM %I h FULL JOIN (TABLE %I OFFSET 0) c USING (id) WHERE (h::record *= c) IS NOT TRUE',

@@ -27,7 +27,8 @@ check: $(build)/unit
 	@ASAN_OPTIONS=detect_leaks=0 $< $(SEED) $(ROUNDS) '$(NAMED)'
 
 fuzz:
-	@$(MAKE) build=$(root)/build/fuzz left_out='main.c test_%' CC=clang SANITIZE='$(sanitizers) -fsanitize=fuzzer' run-fuzzer
+	@$(MAKE) build=$(root)/build/fuzz left_out='main.c test_%' CC=$(if $(findstring clang,$(CC)),$(CC),clang) \
+		SANITIZE='$(sanitizers) -fsanitize=fuzzer' run-fuzzer
 
 run-fuzzer: $(build)/unit
 	@mkdir -p $(build)/corpus
