@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/sysattr.h"
 #include "am/callbacks.h"
 #include "am/scan.h"
 #include "am/slot.h"
@@ -14,6 +15,7 @@
 #include "commands/progress.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "pgstat.h"
 #include "shims.h"
 #include "storage/procarray.h"
@@ -63,6 +65,30 @@ end_former(Former *former)
 	former->info->ii_PredicateState = NULL;
 }
 
+/* Spare the scan the columns that the index does not use. */
+static void
+narrow_scan(CsTableScan *scan, const Former *former)
+{
+	const IndexInfo *info = former->info;
+	Bitmapset		*used = NULL;
+	Bitmapset		*columns = NULL;
+
+	pull_varattnos((Node *) info->ii_Expressions, 1, &used);
+	pull_varattnos((Node *) info->ii_Predicate, 1, &used);
+	for (int member = -1; (member = bms_next_member(used, member)) >= 0;)
+	{
+		int attno = member + FirstLowInvalidHeapAttributeNumber;
+
+		if (attno <= 0)
+			return;
+		columns = bms_add_member(columns, attno - 1);
+	}
+	for (int i = 0; i < info->ii_NumIndexAttrs; i++)
+		if (info->ii_IndexAttrNumbers[i] > 0)
+			columns = bms_add_member(columns, info->ii_IndexAttrNumbers[i] - 1);
+	cs_am_scan_narrow(scan, former->slot->tts_tupleDescriptor, columns);
+}
+
 static void
 report_progress(CsTableScan *scan)
 {
@@ -108,6 +134,7 @@ scan_for_build(Relation rel, Relation index, IndexInfo *info, bool allow_sync, b
 			snapshot = RegisterSnapshot(GetTransactionSnapshot());
 		base = table_beginscan(rel, info->ii_Concurrent ? snapshot : SnapshotAny, 0, NULL);
 	}
+	narrow_scan((CsTableScan *) base, &former);
 	while (table_scan_getnextslot(base, ForwardScanDirection, former.slot))
 	{
 		bool alive = true;

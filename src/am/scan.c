@@ -19,6 +19,9 @@
 /* Parallel workers claim this many rows at a time. */
 #define CLAIM_NROWS (32 * CS_VECTOR_NROWS)
 
+/* A caller that takes this many rows is expected to go on as it began. */
+#define TRIAL_NROWS 128
+
 typedef struct SharedScan
 {
 	ParallelTableScanDescData base;
@@ -129,11 +132,13 @@ enter_part(CsTableScan *scan, int part)
 	scan->first_position = scan->end_position = 0;
 	scan->entry = NULL;
 	scan->visible = NULL;
+	scan->suits_sheet = false;
 	if (part >= 0 && part < ntablets)
 	{
 		CsMatch match = cs_view_visible_rows(scan->view, part, &scan->visible);
 
 		scan->entry = cs_view_entry(scan->view, part);
+		scan->suits_sheet = cs_sheet_suits(scan->entry);
 		scan->end_position = match == CS_MATCH_NONE ? 0 : (int) scan->entry->nrows;
 		if (match != CS_MATCH_MAYBE)
 			scan->visible = NULL;
@@ -205,14 +210,49 @@ store_current_row(CsTableScan *scan, TupleTableSlot *slot)
 	cs_slot_store(slot, scan->base.rs_rd, &row);
 }
 
+static void
+start_sheet(CsTableScan *scan, TupleDesc descriptor, int ncolumns, const Bitmapset *wanted)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->context);
+
+	scan->nrows_seen = TRIAL_NROWS + 1;
+	scan->nsheet_columns = ncolumns;
+	scan->sheet_descriptor = descriptor;
+	if (ncolumns > 0)
+		scan->sheet = cs_sheet_create(descriptor, ncolumns, wanted);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+cs_am_scan_narrow(CsTableScan *scan, TupleDesc descriptor, const Bitmapset *columns)
+{
+	start_sheet(scan, descriptor, bms_prev_member(columns, -1) + 1, columns);
+}
+
+/* The slot still has the row before, with as many columns as were asked of it. */
+static void
+watch_caller(CsTableScan *scan, TupleTableSlot *slot)
+{
+	int nasked = slot->tts_ops == &cs_slot_ops ? slot->tts_nvalid : 0;
+
+	scan->nsheet_columns = scan->nrows_seen <= 1 ? nasked : Min(scan->nsheet_columns, nasked);
+	if (scan->nrows_seen++ == TRIAL_NROWS)
+		start_sheet(scan, slot->tts_tupleDescriptor, scan->nsheet_columns, NULL);
+}
+
 static bool
 next_slot(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
 {
 	CsTableScan *scan = (CsTableScan *) base;
 
+	if (scan->nrows_seen <= TRIAL_NROWS)
+		watch_caller(scan, slot);
 	while (step_to_visible_row(scan, direction))
 	{
 		store_current_row(scan, slot);
+		if (scan->sheet != NULL && scan->suits_sheet && slot->tts_ops == &cs_slot_ops &&
+			slot->tts_tupleDescriptor == scan->sheet_descriptor)
+			cs_slot_decode(slot, scan->sheet, scan->nsheet_columns);
 
 		/* A dirty snapshot is told about each row's transactions. */
 		if (base->rs_snapshot->snapshot_type == SNAPSHOT_DIRTY &&

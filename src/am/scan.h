@@ -7,6 +7,7 @@
 
 #include "access/relscan.h"
 #include "storage/row.h"
+#include "storage/sheet.h"
 #include "storage/view.h"
 
 typedef struct CsTableScan
@@ -27,6 +28,13 @@ typedef struct CsTableScan
 	const CsLogRow *const *log_rows;
 	const CsRowId		  *log_rowids;
 
+	/* The first columns, which the caller has asked of every row, are decoded ahead of it. */
+	int		  nrows_seen;
+	int		  nsheet_columns;
+	TupleDesc sheet_descriptor;
+	CsSheet	 *sheet;
+	bool	  suits_sheet; /* the part does */
+
 	/* ANALYZE numbers all stored rows, and maps each block to a slice of them. */
 	uint64		nrows;
 	BlockNumber nblocks;
@@ -44,5 +52,8 @@ typedef struct CsTableScan
 	bool		  prefetch_is_off;
 	OffsetNumber  extracted[CS_ROWIDS_PER_BLOCK];
 } CsTableScan;
+
+/* Say that the caller reads no columns but these, by index, and with this descriptor. */
+extern void cs_am_scan_narrow(CsTableScan *scan, TupleDesc descriptor, const Bitmapset *columns);
 
 #endif

@@ -56,39 +56,41 @@ clear(TupleTableSlot *base)
 	TTSOpsVirtual.clear(base);
 }
 
-static inline Size
-reference_nbytes(TupleTableSlot *slot, int index)
-{
-	Form_pg_attribute attribute = TupleDescAttr(slot->tts_tupleDescriptor, index);
-
-	if (attribute->attbyval || slot->tts_isnull[index])
-		return 0;
-	return att_addlength_datum(0, attribute->attlen, slot->tts_values[index]);
-}
-
 static void
 keep_values(RowSlot *slot, int first, int end)
 {
 	TupleTableSlot *base = &slot->base.base;
+	TupleDesc		descriptor = base->tts_tupleDescriptor;
+	uint16			indexes[MaxHeapAttributeNumber];
+	uint32			lengths[MaxHeapAttributeNumber];
+	int				count = 0;
 	Size			nbytes = 0;
 	Decoded		   *decoded;
 	char		   *place;
 
 	for (int i = first; i < end; i++)
-		nbytes += MAXALIGN(reference_nbytes(base, i));
-	if (nbytes == 0)
+	{
+		indexes[count] = i;
+		count += !(TupleDescAttr(descriptor, i)->attbyval | base->tts_isnull[i]);
+	}
+	if (count == 0)
 		return;
+	for (int i = 0; i < count; i++)
+	{
+		lengths[i] = att_addlength_datum(0, TupleDescAttr(descriptor, indexes[i])->attlen,
+										 base->tts_values[indexes[i]]);
+		nbytes += MAXALIGN(lengths[i]);
+	}
 	decoded = MemoryContextAllocHuge(base->tts_mcxt, sizeof(Decoded) + nbytes);
 	decoded->next = slot->decoded;
 	slot->decoded = decoded;
 	place = decoded->bytes;
-	for (int i = first; i < end; i++)
+	for (int i = 0; i < count; i++)
 	{
-		if ((nbytes = reference_nbytes(base, i)) == 0)
-			continue;
-		memcpy(place, DatumGetPointer(base->tts_values[i]), nbytes);
-		base->tts_values[i] = PointerGetDatum(place);
-		place += MAXALIGN(nbytes);
+		Datum *value = &base->tts_values[indexes[i]];
+
+		*value = PointerGetDatum(memcpy(place, DatumGetPointer(*value), lengths[i]));
+		place += MAXALIGN(lengths[i]);
 	}
 }
 
@@ -102,6 +104,17 @@ getsomeattrs(TupleTableSlot *base, int natts)
 	if (slot->row.entry != NULL)
 		keep_values(slot, base->tts_nvalid, natts);
 	base->tts_nvalid = (AttrNumber) natts;
+}
+
+void
+cs_slot_decode(TupleTableSlot *base, CsSheet *sheet, int ncolumns)
+{
+	RowSlot *slot = (RowSlot *) base;
+
+	cs_sheet_read(sheet, cs_table_get(slot->rel), slot->row.entry, slot->row.position,
+				  base->tts_values, base->tts_isnull);
+	keep_values(slot, 0, ncolumns);
+	base->tts_nvalid = (AttrNumber) ncolumns;
 }
 
 CsOrigin

@@ -7,6 +7,7 @@
 
 #include "executor/tuptable.h"
 #include "storage/row.h"
+#include "storage/sheet.h"
 
 extern const TupleTableSlotOps cs_slot_ops;
 
@@ -15,6 +16,9 @@ extern const TupleTableSlotOps cs_slot_ops;
  * have been allocated in the slot's memory context.
  */
 extern void cs_slot_store(TupleTableSlot *base, Relation rel, CsRow *row);
+
+/* Decode the first columns of a tablet's row that was just stored in one of our slots. */
+extern void cs_slot_decode(TupleTableSlot *base, CsSheet *sheet, int ncolumns);
 
 /* Find and store a row if the snapshot sees it.  See cs_row_is_visible(). */
 extern bool cs_slot_fetch(TupleTableSlot *slot, Relation rel, CsRowId rowid, Snapshot snapshot,

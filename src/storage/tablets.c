@@ -288,8 +288,8 @@ cs_fetcher_aim(CsFetcher *fetcher, CsTable *table, const CsEntry *entry)
 	aim_fetcher(fetcher, cs_tablets_open(table, entry));
 }
 
-static inline Datum
-fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
+static inline CsCursor *
+cursor_of(CsFetcher *fetcher, int chunk)
 {
 	FetchedChunk *fetched = &fetcher->chunks[chunk];
 
@@ -300,7 +300,21 @@ fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
 		cs_cursor_open(fetched->cursor, fetcher->open->tablet, &fetcher->open->source, chunk);
 		fetched->visit = fetcher->visit;
 	}
-	return cs_cursor_fetch(fetched->cursor, position, isnull);
+	return fetched->cursor;
+}
+
+static inline Datum
+fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
+{
+	return cs_cursor_fetch(cursor_of(fetcher, chunk), position, isnull);
+}
+
+const CsVector *
+cs_fetcher_vector(CsFetcher *fetcher, int chunk, uint32 vectorno)
+{
+	if (chunk >= cs_tablet_nchunks(fetcher->open->tablet))
+		return NULL;
+	return cs_cursor_read(cursor_of(fetcher, chunk), vectorno, NULL, 0);
 }
 
 int64

@@ -53,9 +53,7 @@ def shapes(nrows: int) -> dict[str, Callable[[], Shape]]:
         kinds += [("text", "'kind ' || (hashint8(id + {}) & 63)"), ("bigint", "id * {}")]
         names = "".join(f", c{i} {kinds[i % 4][0]}" for i in range(999))
         # Half of the values are null, or heap could not hold the rows.
-        values = "".join(
-            f", CASE WHEN hashint8(id - {i}) > 0 THEN {kinds[i % 4][1].format(i)} END" for i in range(999)
-        )
+        values = "".join(f", CASE WHEN hashint8(id - {i}) > 0 THEN {kinds[i % 4][1].format(i)} END" for i in range(999))
         rows = f"SELECT id{values} FROM generate_series(1, {nrows // 100}::bigint) id"
         return Shape(f"CREATE TABLE {{t}} (id bigint{names})", rows, group="c2", measure="c996")
 
@@ -90,7 +88,10 @@ class Side:
             if shape.rows.startswith("SELECT"):
                 self.run(f"INSERT INTO t {shape.rows}")
             else:
-                with self.db.con.cursor().copy("COPY t FROM STDIN (FORMAT csv)") as copy, Path(shape.rows).open("rb") as file:
+                with (
+                    self.db.con.cursor().copy("COPY t FROM STDIN (FORMAT csv)") as copy,
+                    Path(shape.rows).open("rb") as file,
+                ):
                     while block := file.read(1 << 17):
                         copy.write(block)
             self.db.settle()
@@ -159,7 +160,9 @@ class Side:
         self.run("DROP TABLESPACE breadth")
         self.run("CHECKPOINT")
         for table in tables:
-            [(path,)] = self.db.run(f"SELECT current_setting('data_directory') || '/' || pg_relation_filepath('{table}')")
+            [(path,)] = self.db.run(
+                f"SELECT current_setting('data_directory') || '/' || pg_relation_filepath('{table}')"
+            )
             for segment in [Path(path), *Path(path).parent.glob(Path(path).name + ".*")]:
                 with segment.open("rb") as file:
                     os.fsync(file.fileno())
@@ -188,7 +191,7 @@ OPERATIONS: dict[str, Callable[[Side], float]] = {
     "insert_select": lambda side: side.time("INSERT INTO scratch TABLE t", before=("TRUNCATE scratch",)),
     "update": lambda side: side.on_copy("UPDATE scratch SET {measure} = 1 WHERE {key} % 10 = 3"),
     "delete": lambda side: side.on_copy("DELETE FROM scratch WHERE {key} % 10 = 3"),
-    "create_index": lambda side: side.time("CREATE INDEX i ON t ({key})", after="DROP INDEX i"),
+    "create_index": lambda side: side.time("CREATE INDEX i ON t ({measure})", after="DROP INDEX i"),
     "analyze": lambda side: side.time("ANALYZE t"),
     "vacuum_idle": lambda side: side.time("VACUUM t"),
     "vacuum": lambda side: side.on_copy("VACUUM scratch", "DELETE FROM scratch WHERE {key} % 10 = 3"),
@@ -228,6 +231,8 @@ def main() -> int:
             Path(folder).chmod(0o777)
             shape = make_shape()
             sides = [Side(method, name, shape, Path(folder), args) for method in METHODS]
+            if len({str(side.db.run(REPORT.format(**vars(shape)))) for side in sides}) > 1:
+                raise RuntimeError(f"the tables of {name} differ")
             for operation in chosen:
                 heap, columnstore = median_times(OPERATIONS[operation], sides)
                 text, met = verdict(columnstore / heap, GOAL, at_most=True)

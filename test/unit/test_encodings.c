@@ -299,7 +299,7 @@ distinct_estimates(void *unused)
 		for (uint32 row = 0; row < NROWS; row++)
 			sample.values[row] = row * INT64CONST(7919) % NROWS % ndistinct * 1000000;
 		expect(llabs(cs_tablet_summary(store_sample(&sample, options)->tablet, 0)->ndistinct -
-				   ndistinct) <= ndistinct / 30 + 1);
+					 ndistinct) <= ndistinct / 30 + 1);
 	}
 }
 
