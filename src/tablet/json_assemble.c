@@ -65,7 +65,7 @@ assemble_scalars(CsCursor *cursor, CsTag tag, const Typed *typed, Arenas arenas,
 static CsJson
 read_rest(const CsCursor *cursor, Datum rest, CsTag tag)
 {
-	CsJson value;
+	CsJson value = {0};
 
 	cs_assemble_check(cursor, rest != 0 && cs_json_from_datum(rest, &value) && value.tag == tag);
 	return value;
