@@ -385,7 +385,7 @@ has_many_digits(Node *node)
 }
 
 static CsExpr *
-compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
+compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder, bool infallible)
 {
 	CsCall *call = cs_expr_create(sizeof(CsCall), exprType((Node *) expr));
 	Oid		function = InvalidOid;
@@ -405,13 +405,13 @@ compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
 
 		check_stack_depth();
 		call->args[a] = cs_kernel_rounds(call->kernel) && has_many_digits((Node *) arg) ?
-							compile_call(compiler, arg, call) :
+							compile_call(compiler, arg, call, false) :
 							cs_expr_compile(compiler, arg);
 		call->argtypes[a] = exprType((Node *) arg);
 	}
 	has_code =
 		call->kernel != NULL && (call->kernel->compute != NULL || call->kernel->test != NULL);
-	call->infallible |= !contain_leaked_vars((Node *) call->fallback);
+	call->infallible |= infallible || !contain_leaked_vars((Node *) call->fallback);
 
 	if (call->kernel == NULL)
 		call->expr.evaluate = evaluate_fallback;
@@ -427,5 +427,11 @@ compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder)
 CsExpr *
 cs_call_compile(CsCompiler *compiler, Expr *expr)
 {
-	return compile_call(compiler, cs_like_simplify(expr), NULL);
+	return compile_call(compiler, cs_like_simplify(expr), NULL, false);
+}
+
+CsExpr *
+cs_call_compile_trusted(CsCompiler *compiler, Expr *expr, bool infallible)
+{
+	return compile_call(compiler, expr, NULL, infallible);
 }

@@ -24,9 +24,8 @@
 /* A value that is computed once, and then compared by conditions. */
 typedef struct Operand
 {
-	CsExpr			expr;
-	CsExpr		   *source;
-	const CsVector *vector;
+	CsOperand value;
+	CsExpr	 *source;
 } Operand;
 
 typedef struct Branch
@@ -49,12 +48,6 @@ typedef struct Choice
 	int			nbranches;
 	Branch		branches[FLEXIBLE_ARRAY_MEMBER];
 } Choice;
-
-static const CsVector *
-evaluate_operand(CsExpr *expr, CsBatch *batch, const CsMask *rows)
-{
-	return ((Operand *) expr)->vector;
-}
 
 /* Bring the branches that are taken to one scale, if they all fit. */
 static bool
@@ -160,7 +153,7 @@ evaluate_choice(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	{
 		Operand *operand = list_nth(node->operands, i);
 
-		operand->vector = cs_expr_evaluate(operand->source, batch, rows);
+		operand->value.vector = cs_expr_evaluate(operand->source, batch, rows);
 	}
 	for (int i = 0; i < node->nbranches && !cs_mask_is_empty(&open); i++)
 	{
@@ -203,16 +196,11 @@ create(CsCompiler *compiler, Oid typid, int nbranches)
 static Var *
 add_operand(Choice *node, Expr *source)
 {
-	CsCompiler *compiler = node->compiler;
-	Operand	   *operand = cs_expr_create(sizeof(Operand), exprType((Node *) source));
+	Operand *operand = palloc(sizeof(Operand));
 
-	operand->expr.evaluate = evaluate_operand;
-	operand->source = cs_expr_compile(compiler, source);
+	operand->source = cs_expr_compile(node->compiler, source);
 	node->operands = lappend(node->operands, operand);
-	compiler->operands = lappend(compiler->operands, operand);
-	compiler->operand_sources = lappend(compiler->operand_sources, source);
-	return makeVar(CS_OPERAND_VARNO, list_length(compiler->operands), exprType((Node *) source),
-				   exprTypmod((Node *) source), exprCollation((Node *) source), 0);
+	return cs_compiler_add_operand(node->compiler, &operand->value, source);
 }
 
 static void

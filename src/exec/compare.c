@@ -15,6 +15,8 @@
 #include "exec/lanes.h"
 #include "exec/zone.h"
 #include "shims.h"
+#include "storage/type.h"
+#include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
@@ -99,8 +101,8 @@ cs_comparison_of(Oid operator, Oid collation, CsComparison *comparison)
 	return family != ANYENUMOID || !orders;
 }
 
-static CsRelation
-commuted(CsRelation relation)
+CsRelation
+cs_relation_commuted(CsRelation relation)
 {
 	return (relation & CS_EQ) | (relation & CS_LT ? CS_GT : 0) | (relation & CS_GT ? CS_LT : 0);
 }
@@ -110,9 +112,47 @@ cs_comparison_commute(CsComparison *comparison)
 {
 	Oid left_type = comparison->left_type;
 
-	comparison->relation = commuted(comparison->relation);
+	comparison->relation = cs_relation_commuted(comparison->relation);
 	comparison->left_type = comparison->right_type;
 	comparison->right_type = left_type;
+}
+
+Datum
+cs_comparison_operand(Datum lane, Oid type)
+{
+	return type == FLOAT4OID ? Float8GetDatum(DatumGetFloat4(lane)) : lane;
+}
+
+Datum *
+cs_comparison_operands(ArrayType *array, int *count, bool *has_nulls)
+{
+	CsType type = cs_type_of(ARR_ELEMTYPE(array));
+	Datum *values;
+	bool  *nulls;
+	int	   nelements;
+
+	deconstruct_array(array, ARR_ELEMTYPE(array), type.length, cs_type_is_by_value(type),
+					  type.align, &values, &nulls, &nelements);
+	*count = 0;
+	for (int i = 0; i < nelements; i++)
+		if (!nulls[i])
+			values[(*count)++] =
+				cs_comparison_operand(cs_lane_from_datum(values[i], type),
+									  type.kind == CS_KIND_FLOAT4 ? FLOAT4OID : InvalidOid);
+	*has_nulls = *count < nelements;
+	return values;
+}
+
+bool
+cs_prefix_bounds(CsSlice prefix, CsBound *bounds)
+{
+	if (prefix.nbytes == 0 || (uint8) prefix.data[prefix.nbytes - 1] == PG_UINT8_MAX)
+		return false;
+	for (int i = 0; i < 2; i++)
+		bounds[i] = (CsBound){
+			PointerGetDatum(cstring_to_text_with_len(prefix.data, (int) prefix.nbytes)), i == 0};
+	VARDATA(DatumGetPointer(bounds[1].value))[prefix.nbytes - 1]++;
+	return true;
 }
 
 /*

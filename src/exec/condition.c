@@ -11,6 +11,7 @@
 #include "exec/compare.h"
 #include "exec/condition.h"
 #include "exec/lanes.h"
+#include "exec/question.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -19,13 +20,17 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 
 typedef enum Shape
 {
 	ALL_OF,
 	ANY_OF,
 	FIXED, /* needs no binding */
+	IS_NULL_TERM,
+	PRESENT_TERM,
+	TRUE_TERM,
+	FALSE_TERM,
+	QUESTION,
 	COMPARISON,
 	LIST,
 	PREFIX
@@ -49,29 +54,27 @@ struct CsCondition
 	CsMatch		  verdict; /* for every row, if there is no predicate */
 	CsKeyFilter	  filter;  /* what a search may take from the predicate */
 	Datum		  ends[2];
+
+	/* On a nested column, the predicate goes into a pattern. */
+	CsTerm	   *term;
+	CsQuestion *question;
+	List	   *routes; /* to its subject */
+	CsPattern  *pattern;
+	CsBinding	binding;
 };
 
-CsCursor *
-cs_place_cursor(CsPlace *place, int chunk)
+static Node *
+unrelabeled(Node *node)
 {
-	if (place->visits[chunk] != place->visit)
-	{
-		if (chunk >= cs_tablet_nchunks(place->tablet))
-			return NULL;
-		if (place->cursors[chunk] == NULL)
-			place->cursors[chunk] = cs_cursor_create(place->context);
-		cs_cursor_open(place->cursors[chunk], place->tablet, place->source, chunk);
-		place->visits[chunk] = place->visit;
-	}
-	return place->cursors[chunk];
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
+	return node;
 }
 
 static Var *
 column_of(Node *node)
 {
-	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
-	return IsA(node, Var) ? (Var *) node : NULL;
+	return IsA(unrelabeled(node), Var) ? (Var *) unrelabeled(node) : NULL;
 }
 
 static CsCondition *
@@ -90,39 +93,108 @@ create(CsCompiler *compiler, Shape shape, Var *column)
 }
 
 static CsCondition *
-create_null_test(CsCompiler *compiler, Var *column, bool negated)
+create_nested(CsCompiler *compiler, Shape shape, Var *column)
 {
-	CsCondition *condition = create(compiler, FIXED, column);
+	CsCondition *condition = create(compiler, shape, column);
 
-	condition->predicate = cs_predicate_null(negated);
+	cs_arena_init(&condition->binding.arena, compiler->context);
 	return condition;
+}
+
+/* NULL unless the expression is a column or a term. */
+static CsCondition *
+create_on(CsCompiler *compiler, Node *expr, Shape column_shape, Shape term_shape)
+{
+	CsCondition *condition;
+	CsTerm		*term;
+
+	if (column_of(expr) != NULL)
+		return create(compiler, column_shape, column_of(expr));
+	if ((term = cs_term_of(compiler, unrelabeled(expr))) == NULL)
+		return NULL;
+	condition = create_nested(compiler, term_shape, term->column);
+	condition->term = term;
+	condition->type = term->stored;
+	return condition;
+}
+
+static CsCondition *
+create_null_test(CsCompiler *compiler, Expr *expr, bool negated)
+{
+	CsCondition *condition =
+		create_on(compiler, (Node *) expr, FIXED, negated ? PRESENT_TERM : IS_NULL_TERM);
+
+	if (condition != NULL && condition->term == NULL)
+		condition->predicate = cs_predicate_null(negated);
+	return condition;
+}
+
+static void
+bind_set(CsCondition *condition, const Datum *values, int nvalues, bool negated)
+{
+	condition->predicate = cs_predicate_set(condition->type, values, nvalues, negated);
+	condition->filter.values = values;
+	condition->filter.nvalues = negated ? 0 : nvalues;
+}
+
+static void
+bind_boolean(CsCondition *condition, bool value)
+{
+	condition->ends[0] = BoolGetDatum(value);
+	bind_set(condition, condition->ends, 1, false);
 }
 
 static CsCondition *
 create_boolean(CsCompiler *compiler, Expr *expr, bool value)
 {
-	Var			*column = column_of((Node *) expr);
-	CsCondition *condition = column ? create(compiler, FIXED, column) : NULL;
+	CsCondition *condition =
+		create_on(compiler, (Node *) expr, FIXED, value ? TRUE_TERM : FALSE_TERM);
 
-	if (condition != NULL)
-		condition->predicate =
-			cs_predicate_set(condition->type, (Datum[]){BoolGetDatum(value)}, 1, false);
+	if (condition != NULL && condition->term == NULL)
+		bind_boolean(condition, value);
 	return condition;
 }
 
-/* The column must be stored in the operator's order, and not just be relabeled to its type. */
 static CsCondition *
 create_comparison(CsCompiler *compiler, Shape shape, Node *left, const CsComparison *comparison)
 {
-	Var			*column = column_of(left);
-	CsCondition *condition = column ? create(compiler, shape, column) : NULL;
+	CsCondition *condition = create_on(compiler, left, shape, shape);
 
 	if (condition == NULL ||
-		comparison->kind !=
-			(condition->type.kind == CS_KIND_FLOAT4 ? CS_KIND_FLOAT8 : condition->type.kind))
+		!cs_comparison_suits(comparison, condition->term != NULL ?
+											 cs_type_of(condition->term->type) :
+											 condition->type))
 		return NULL;
 	condition->comparison = *comparison;
 	return condition;
+}
+
+/* The rows in which a question is true, or else false. */
+static CsCondition *
+compile_question(CsCompiler *compiler, Expr *expr, bool value)
+{
+	CsQuestion	 question;
+	CsCondition *condition;
+	Var			*column;
+	List		*routes;
+
+	if (!cs_question_of((Node *) expr, &question))
+		return NULL;
+	routes = cs_routes_to(compiler, question.subject, &column);
+	condition = create_nested(compiler, QUESTION, column);
+	condition->question = memcpy(palloc(sizeof(CsQuestion)), &question, sizeof(CsQuestion));
+	condition->routes = routes;
+	condition->comparison.relation = value ? CS_EQ : CS_NE;
+	condition->value = cs_expr_compile(compiler, question.operand);
+	return condition;
+}
+
+static CsCondition *
+compile_boolean(CsCompiler *compiler, Expr *expr, bool value)
+{
+	CsCondition *condition = compile_question(compiler, expr, value);
+
+	return condition != NULL ? condition : create_boolean(compiler, expr, value);
 }
 
 static CsCondition *
@@ -177,20 +249,18 @@ cs_condition_compile(CsCompiler *compiler, Expr *qual)
 	check_stack_depth();
 	switch (nodeTag(qual))
 	{
-		case T_Var:
-			return create_boolean(compiler, qual, true);
 		case T_BooleanTest:
 			if (boolean_test->booltesttype != IS_TRUE && boolean_test->booltesttype != IS_FALSE)
 				return NULL;
-			return create_boolean(compiler, boolean_test->arg,
-								  boolean_test->booltesttype == IS_TRUE);
+			return compile_boolean(compiler, boolean_test->arg,
+								   boolean_test->booltesttype == IS_TRUE);
 		case T_BoolExpr:
-			return is_notclause(qual) ? create_boolean(compiler, get_notclausearg(qual), false) :
+			return is_notclause(qual) ? compile_boolean(compiler, get_notclausearg(qual), false) :
 										compile_connective(compiler, (BoolExpr *) qual);
 		case T_NullTest:
-			if (null_test->argisrow || column_of((Node *) null_test->arg) == NULL)
+			if (null_test->argisrow)
 				return NULL;
-			return create_null_test(compiler, column_of((Node *) null_test->arg),
+			return create_null_test(compiler, null_test->arg,
 									null_test->nulltesttype == IS_NOT_NULL);
 		case T_OpExpr:
 			if (op->opfuncid == F_TEXTLIKE && OidIsValid(op->inputcollid) &&
@@ -198,34 +268,28 @@ cs_condition_compile(CsCompiler *compiler, Expr *qual)
 				return compile_operator(compiler, PREFIX, op->args,
 										(CsComparison){.kind = CS_KIND_BYTES});
 			if (!cs_comparison_of(op->opno, op->inputcollid, &comparison))
-				return NULL;
+				return compile_boolean(compiler, qual, true);
 			return compile_operator(compiler, COMPARISON, op->args, comparison);
 		case T_ScalarArrayOpExpr:
+			if (contain_var_clause(lsecond(list->args)))
+				return compile_question(compiler, qual, true);
 			if (!cs_comparison_of(list->opno, list->inputcollid, &comparison) ||
 				comparison.relation != (list->useOr ? CS_EQ : CS_NE))
 				return NULL;
 			return compile_operator(compiler, LIST, list->args, comparison);
 		default:
-			return NULL;
+			return compile_boolean(compiler, qual, true);
 	}
 }
 
-/* An operand as a predicate wants it.  False if there is no such value. */
+/* Restate an operand in the stored type.  False if there is no such value. */
 static bool
-convert_operand(CsComparison *comparison, Datum *value, int64 *slack)
+convert_operand(const CsCondition *condition, CsComparison *comparison, Datum *value, int64 *slack)
 {
 	*slack = 0;
-	if (comparison->right_type == FLOAT4OID)
-		*value = Float8GetDatum(DatumGetFloat4(*value));
+	if (condition->term != NULL)
+		*value = cs_term_operand(condition->term, *value);
 	return !comparison->mixes_times || cs_comparison_convert(comparison, value, slack);
-}
-
-static void
-bind_set(CsCondition *condition, const Datum *values, int nvalues, bool negated)
-{
-	condition->predicate = cs_predicate_set(condition->type, values, nvalues, negated);
-	condition->filter.values = values;
-	condition->filter.nvalues = negated ? 0 : nvalues;
 }
 
 static void
@@ -251,7 +315,8 @@ bind_comparison(CsCondition *condition, Datum value)
 	int64		 slack;
 	bool		 inclusive;
 
-	if (!convert_operand(&comparison, &value, &slack) ||
+	value = cs_comparison_operand(value, comparison.right_type);
+	if (!convert_operand(condition, &comparison, &value, &slack) ||
 		(slack != 0 && comparison.relation == CS_NE))
 		return;
 	condition->exact = slack == 0;
@@ -269,30 +334,23 @@ static void
 bind_list(CsCondition *condition, ArrayType *array)
 {
 	bool   negated = condition->comparison.relation == CS_NE;
-	CsType type = cs_type_of(ARR_ELEMTYPE(array));
-	Datum *values;
-	bool  *nulls;
-	int	   nelements;
-	int	   nvalues = 0;
+	bool   has_nulls;
+	int	   nvalues;
+	Datum *values = cs_comparison_operands(array, &nvalues, &has_nulls);
 
-	deconstruct_array(array, ARR_ELEMTYPE(array), type.length, cs_type_is_by_value(type),
-					  type.align, &values, &nulls, &nelements);
-	for (int i = 0; i < nelements; i++)
+	for (int i = 0; i < nvalues; i++)
 	{
 		CsComparison comparison = condition->comparison;
 		int64		 slack;
 
-		if (nulls[i])
-			continue;
-		values[nvalues] = cs_lane_from_datum(values[i], type);
-		if (!convert_operand(&comparison, &values[nvalues++], &slack) || slack != 0)
+		if (!convert_operand(condition, &comparison, &values[i], &slack) || slack != 0)
 			return;
 	}
 
 	/* Even a null differs from all of no values, and nothing differs from a null. */
-	if (negated && nelements == 0)
+	if (negated && nvalues == 0 && !has_nulls)
 		condition->verdict = CS_MATCH_ALL;
-	else if (negated ? nvalues < nelements : nvalues == 0)
+	else if (negated ? has_nulls : nvalues == 0)
 		condition->verdict = CS_MATCH_NONE;
 	else
 		bind_set(condition, values, nvalues, negated);
@@ -304,79 +362,102 @@ bind_prefix(CsCondition *condition, text *pattern)
 {
 	char   *prefix = text_to_cstring(pattern);
 	int		length = strcspn(prefix, "%_\\");
-	CsBound lower = {PointerGetDatum(cstring_to_text_with_len(prefix, length)), true};
+	CsBound bounds[2];
 
-	if (length == 0 || (uint8) prefix[length - 1] == PG_UINT8_MAX)
+	if (!cs_prefix_bounds((CsSlice){prefix, length}, bounds))
 		return;
 	condition->exact = strcmp(prefix + length, "%") == 0;
-	prefix[length - 1]++;
-	bind_range(condition, &lower,
-			   &(CsBound){PointerGetDatum(cstring_to_text_with_len(prefix, length)), false});
+	bind_range(condition, &bounds[0], &bounds[1]);
 }
 
 /* Forget the predicate, and switch to the context for the next.  Returns the caller's. */
 static MemoryContext
 unbind(CsCondition *condition)
 {
-	if (condition->context == NULL)
-		condition->context = AllocSetContextCreate(condition->compiler->context,
-												   "columnstore predicate", ALLOCSET_SMALL_SIZES);
-	MemoryContextReset(condition->context);
+	condition->pattern = NULL;
+	condition->binding.visit = 0;
 	condition->predicate = NULL;
 	condition->filter =
 		(CsKeyFilter){(AttrNumber) (condition->chunk - CS_CHUNK_OF_ATTNO(0)), condition->type};
 	condition->exact = true;
 	condition->verdict = CS_MATCH_MAYBE;
-	return MemoryContextSwitchTo(condition->context);
+	return cs_compiler_rebind(condition->compiler, &condition->context);
+}
+
+static CsPattern *
+pattern_of_question(CsCondition *condition, Datum value, bool isnull)
+{
+	CsPattern *no;
+	CsPattern *yes = cs_question_pattern(condition->question, value, isnull, &no);
+
+	return cs_routes_pattern(condition->routes, condition->comparison.relation == CS_EQ ? yes :
+												no != NULL								? no :
+															 cs_pattern_not(yes));
 }
 
 static void
 bind_value(CsCondition *condition, Datum value, bool isnull)
 {
 	MemoryContext caller_context = unbind(condition);
+	Shape		  shape = condition->shape;
 
-	if (isnull)
+	if (shape == QUESTION)
+		condition->pattern = pattern_of_question(condition, value, isnull);
+	else if (shape == PRESENT_TERM)
+		condition->pattern = cs_term_presence(condition->term);
+	else if (shape == IS_NULL_TERM)
+		condition->pattern = cs_pattern_not(cs_term_presence(condition->term));
+	else if (shape == TRUE_TERM || shape == FALSE_TERM)
+		bind_boolean(condition, shape == TRUE_TERM);
+	else if (isnull)
 		condition->verdict = CS_MATCH_NONE;
-	else if (condition->shape == COMPARISON)
+	else if (shape == COMPARISON)
 		bind_comparison(condition, value);
-	else if (condition->shape == LIST)
+	else if (shape == LIST)
 		bind_list(condition, DatumGetArrayTypeP(value));
 	else
 		bind_prefix(condition, DatumGetTextP(value));
+	if (condition->term != NULL && condition->predicate != NULL)
+		condition->pattern = cs_term_pattern(condition->term, condition->predicate,
+											 condition->filter.values, condition->filter.nvalues);
 	MemoryContextSwitchTo(caller_context);
 }
 
-static CsPredicate *
-predicate_of(CsCondition *condition)
+/* A top-N's limit and a join's keys are bound by their owners. */
+static void
+bind_if_stale(CsCondition *condition)
 {
-	if (condition->value != NULL && condition->generation != condition->compiler->generation)
-	{
-		bool  isnull;
-		Datum value = cs_expr_constant(condition->value, &isnull);
+	bool  isnull = false;
+	Datum value = 0;
 
-		bind_value(condition, value, isnull);
-		condition->generation = condition->compiler->generation;
-	}
-	return condition->predicate;
+	if (condition->generation == condition->compiler->generation || condition->shape == FIXED ||
+		(condition->shape == COMPARISON && condition->value == NULL))
+		return;
+	if (condition->value != NULL)
+		value = cs_expr_constant(condition->value, &isnull);
+	bind_value(condition, value, isnull);
+	condition->generation = condition->compiler->generation;
 }
 
 AttrNumber
 cs_condition_column(const CsCondition *condition)
 {
-	return condition->value != NULL ? (AttrNumber) (condition->chunk - CS_CHUNK_OF_ATTNO(0)) :
-									  InvalidAttrNumber;
+	return condition->value != NULL && condition->term == NULL && condition->question == NULL ?
+			   (AttrNumber) (condition->chunk - CS_CHUNK_OF_ATTNO(0)) :
+			   InvalidAttrNumber;
 }
 
 bool
 cs_condition_is_equality(const CsCondition *condition)
 {
-	return condition->shape == COMPARISON && condition->comparison.relation == CS_EQ;
+	return condition->shape == COMPARISON && condition->term == NULL &&
+		   condition->comparison.relation == CS_EQ;
 }
 
 const CsKeyFilter *
 cs_condition_key_filter(CsCondition *condition)
 {
-	predicate_of(condition);
+	bind_if_stale(condition);
 	return condition->verdict == CS_MATCH_NONE ? NULL : &condition->filter;
 }
 
@@ -395,8 +476,7 @@ cs_condition_of_order(CsCompiler *compiler, Expr *key, Oid operator, Oid collati
 		return NULL;
 	either->children = list_make1(range);
 	if (nulls_first)
-		either->children =
-			lappend(either->children, create_null_test(compiler, column_of((Node *) key), false));
+		either->children = lappend(either->children, create_null_test(compiler, key, false));
 	return either;
 }
 
@@ -435,21 +515,48 @@ cs_condition_set_keys(CsCondition *condition, const int64 *keys, int nkeys, cons
 	MemoryContextSwitchTo(caller_context);
 }
 
+/* Has a condition without children something to test in this tablet, or only its verdict? */
+static bool
+is_testable(CsCondition *condition, const CsPlace *place)
+{
+	bind_if_stale(condition);
+	return (condition->predicate != NULL || condition->pattern != NULL) &&
+		   cs_place_has_column(place, condition->chunk);
+}
+
+static const CsCheck *
+check_of(CsCondition *condition, const CsPlace *place)
+{
+	return cs_check_bind(&condition->binding, condition->pattern, place, condition->chunk);
+}
+
 static CsMatch
 match_predicate(CsCondition *condition, CsPlace *place, CsEvidence evidence)
 {
-	CsPredicate *predicate = predicate_of(condition);
-	CsMatch		 match;
-
-	if (predicate == NULL || condition->chunk >= cs_tablet_nchunks(place->tablet))
+	if (!is_testable(condition, place))
 		return condition->verdict;
-	if (evidence == CS_BY_ZONE)
-		return cs_cursor_match_zone(cs_place_cursor(place, condition->chunk), place->vectorno,
-									predicate);
-	match = cs_tablet_match_bounds(place->tablet, condition->chunk, predicate);
-	if (evidence == CS_BY_BLOOM && match == CS_MATCH_MAYBE)
-		match = cs_tablet_match_bloom(place->tablet, place->source, condition->chunk, predicate);
-	return match;
+	if (condition->pattern != NULL)
+		return cs_check_match(check_of(condition, place), place, evidence);
+	return cs_place_match(place, condition->chunk, condition->predicate, evidence);
+}
+
+static bool
+filter_by_predicate(CsCondition *condition, CsPlace *place, CsMask *rows)
+{
+	CsMatch match;
+	CsMask	sure;
+
+	if (is_testable(condition, place) && condition->pattern != NULL)
+	{
+		cs_check_test(check_of(condition, place), place, place->vectorno, rows, &sure);
+		return memcmp(rows, &sure, sizeof(CsMask)) == 0;
+	}
+	if ((match = match_predicate(condition, place, CS_BY_ZONE)) == CS_MATCH_NONE)
+		cs_mask_clear(rows);
+	return match != CS_MATCH_MAYBE ||
+		   (is_testable(condition, place) &&
+			cs_cursor_filter(cs_place_cursor(place, condition->chunk), place->vectorno,
+							 condition->predicate, rows));
 }
 
 CsMatch
@@ -477,17 +584,7 @@ cs_condition_filter(CsCondition *condition, CsPlace *place, CsMask *rows)
 	ListCell *cell;
 
 	if (condition->children == NIL)
-	{
-		CsMatch	  match = match_predicate(condition, place, CS_BY_ZONE);
-		CsCursor *cursor = condition->predicate ? cs_place_cursor(place, condition->chunk) : NULL;
-
-		if (match == CS_MATCH_NONE)
-			cs_mask_clear(rows);
-		return (match != CS_MATCH_MAYBE ||
-				(cursor != NULL &&
-				 cs_cursor_filter(cursor, place->vectorno, condition->predicate, rows))) &&
-			   condition->exact;
-	}
+		return filter_by_predicate(condition, place, rows) && condition->exact;
 	foreach(cell, condition->children)
 	{
 		CsMask open = *rows;
@@ -504,4 +601,22 @@ cs_condition_filter(CsCondition *condition, CsPlace *place, CsMask *rows)
 	if (condition->shape == ANY_OF)
 		*rows = passed;
 	return exact && condition->exact;
+}
+
+CsFinding
+cs_condition_search(CsSearch *search, int depth, CsPlace *place, const void *argument)
+{
+	CsCondition *condition = (CsCondition *) argument;
+	CsFinding	 finding = CS_FOUND_NOTHING;
+
+	StaticAssertStmt(sizeof(ListCell) == sizeof(void *), "a list's cells are its pointers");
+	if (condition->children != NIL)
+		finding = cs_search_parts(
+			search, depth, place, condition->shape == ALL_OF, cs_condition_search,
+			(const void *const *) list_head(condition->children), list_length(condition->children));
+	else if (is_testable(condition, place) && condition->pattern != NULL)
+		finding = cs_check_search(search, depth, place, check_of(condition, place));
+	else if (is_testable(condition, place) && condition->filter.nvalues > 0)
+		finding = cs_search_chunk(search, depth, place, condition->chunk, condition->predicate);
+	return condition->exact ? finding : Min(finding, CS_FOUND_CANDIDATES);
 }

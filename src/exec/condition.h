@@ -2,40 +2,17 @@
  * condition.h
  *		What a tablet can decide about a qualifier without decoding.
  *
- * A condition is a tree of AND and OR over predicates on single columns.  It
- * holds for every row that passes its qualifier, and perhaps for others.
+ * A condition is a tree of AND and OR over predicates on single columns, and
+ * patterns of nested ones.  It holds for every row that passes its qualifier, and perhaps for others.
  */
 #ifndef CS_CONDITION_H
 #define CS_CONDITION_H
 
+#include "exec/check.h"
 #include "exec/expr.h"
 #include "storage/view.h"
 
 typedef struct CsCondition CsCondition;
-
-/* A scan's place in a tablet. */
-typedef struct CsPlace
-{
-	CsTablet *tablet;
-	CsSource *source;
-	uint32	  vectorno;
-
-	/* By chunk.  A cursor is in this tablet if its visit is the current one. */
-	MemoryContext context;
-	CsCursor	**cursors;
-	uint64		 *visits;
-	uint64		  visit;
-} CsPlace;
-
-typedef enum CsEvidence
-{
-	CS_BY_BOUNDS,
-	CS_BY_BLOOM,
-	CS_BY_ZONE
-} CsEvidence;
-
-/* NULL if the tablet is older than the column. */
-extern CsCursor *cs_place_cursor(CsPlace *place, int chunk);
 
 /* NULL if nothing can be made of the qualifier. */
 extern CsCondition *cs_condition_compile(CsCompiler *compiler, Expr *qual);
@@ -66,5 +43,9 @@ extern CsMatch cs_condition_match(CsCondition *condition, CsPlace *place, CsEvid
 
 /* Clear failing rows of the current vector.  True if the rest pass the qualifier. */
 extern bool cs_condition_filter(CsCondition *condition, CsPlace *place, CsMask *rows);
+
+/* Find the rows of the tablet that may pass, as cs_search_parts() does. */
+extern CsFinding cs_condition_search(CsSearch *search, int depth, CsPlace *place,
+									 const void *condition);
 
 #endif

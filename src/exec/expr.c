@@ -8,13 +8,16 @@
 #include "exec/call.h"
 #include "exec/lanes.h"
 #include "exec/memo.h"
+#include "exec/nested.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "storage/view.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 typedef struct Column
 {
@@ -88,6 +91,33 @@ cs_compiler_release(CsCompiler *compiler)
 	foreach(cell, compiler->releases)
 		((MemoryContextCallback *) lfirst(cell))
 			->func(((MemoryContextCallback *) lfirst(cell))->arg);
+}
+
+MemoryContext
+cs_compiler_rebind(CsCompiler *compiler, MemoryContext *context)
+{
+	if (*context == NULL)
+		*context = AllocSetContextCreate(compiler->context, "columnstore bound values",
+										 ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(*context);
+	return MemoryContextSwitchTo(*context);
+}
+
+static const CsVector *
+evaluate_operand(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+{
+	return ((CsOperand *) expr)->vector;
+}
+
+Var *
+cs_compiler_add_operand(CsCompiler *compiler, CsOperand *operand, Expr *source)
+{
+	operand->expr =
+		(CsExpr){.evaluate = evaluate_operand, .type = cs_type_of(exprType((Node *) source))};
+	compiler->operands = lappend(compiler->operands, operand);
+	compiler->operand_sources = lappend(compiler->operand_sources, source);
+	return makeVar(CS_OPERAND_VARNO, list_length(compiler->operands), exprType((Node *) source),
+				   exprTypmod((Node *) source), exprCollation((Node *) source), 0);
 }
 
 static Node *
@@ -236,7 +266,8 @@ compile(CsCompiler *compiler, Expr *expr)
 			(from.kind == to.kind || from.length == -1))
 			return compile(compiler, ((RelabelType *) expr)->arg);
 	}
-	if ((result = cs_memo_compile(compiler, expr)) != NULL ||
+	if ((result = cs_nested_compile(compiler, expr)) != NULL ||
+		(result = cs_memo_compile(compiler, expr)) != NULL ||
 		(result = cs_logic_compile(compiler, expr)) != NULL ||
 		(result = cs_choice_compile(compiler, expr)) != NULL)
 		return result;
@@ -251,17 +282,6 @@ cs_expr_compile(CsCompiler *compiler, Expr *expr)
 
 	MemoryContextSwitchTo(caller_context);
 	return result;
-}
-
-CS_KERNEL(void, spread_bits, (int64 *restrict lanes, const CsMask *mask, int nrows), (lanes, mask, nrows))
-{
-	for (int w = 0; w * 64 < nrows; w++, lanes += 64)
-	{
-		uint64 word = mask->words[w];
-
-		for (int j = 0; j < 64; j++)
-			lanes[j] = CS_LANE_SELECTED(word, j) & 1;
-	}
 }
 
 CS_KERNEL(void, keep_nonzero, (CsMask *mask, const int64 *lanes), (mask, lanes))
@@ -282,8 +302,7 @@ cs_expr_evaluate(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 		return expr->evaluate(expr, batch, rows);
 
 	expr->test(expr, batch, rows, &truth);
-	lanes = cs_scratch_lanes(batch->scratch, batch->nrows);
-	spread_bits(lanes, &truth.trues, batch->nrows);
+	lanes = cs_lanes_of_mask(batch->scratch, &truth.trues, batch->nrows);
 	return cs_scratch_vector(batch->scratch,
 							 &(CsVector){.values = (Datum *) lanes,
 										 .has_bounds = true,

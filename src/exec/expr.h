@@ -33,11 +33,18 @@ typedef struct CsCompiler
 	ExprContext	 *econtext;		   /* gives parameters their values */
 	uint64		  generation;	   /* goes up when those may have changed */
 	List		 *fallbacks;	   /* the Exprs that have no kernel */
-	List		 *operands;		   /* the CsExprs that simple CASEs compare */
+	List		 *operands;		   /* CsOperands */
 	List		 *operand_sources; /* and their Exprs */
 	List		 *releases;		   /* MemoryContextCallbacks */
 	bool		  within_memo;	   /* is the body of one being compiled? */
 } CsCompiler;
+
+/* A value that the node above has computed for the current batch. */
+typedef struct CsOperand
+{
+	CsExpr			expr;
+	const CsVector *vector;
+} CsOperand;
 
 /* Does the batch engine take it?  Volatile functions and subplans go row by row. */
 extern bool cs_expr_is_supported(Node *expr);
@@ -47,6 +54,12 @@ extern void cs_compiler_init(CsCompiler *compiler, ExprContext *econtext);
 /* Free what expressions have remembered, by calling what they have asked for. */
 extern void cs_compiler_release(CsCompiler *compiler);
 extern void cs_compiler_on_release(CsCompiler *compiler, void (*release)(void *), void *argument);
+
+/* Returns the Var that stands for the operand, whose value is that of source. */
+extern Var *cs_compiler_add_operand(CsCompiler *compiler, CsOperand *operand, Expr *source);
+
+/* Switch to an emptied context, made if it is NULL, for what lasts one generation.  Returns the caller's. */
+extern MemoryContext cs_compiler_rebind(CsCompiler *compiler, MemoryContext *context);
 
 /* The expressions that have no kernel, as the user wrote them. */
 extern List *cs_compiler_fallbacks(CsCompiler *compiler);

@@ -62,6 +62,26 @@ cs_lanes_fill(int64 *lanes, int nrows, int64 value)
 	fill(lanes, nrows, value);
 }
 
+CS_KERNEL(void, spread_bits, (int64 *restrict lanes, const CsMask *mask, int nrows), (lanes, mask, nrows))
+{
+	for (int w = 0; w * 64 < nrows; w++, lanes += 64)
+	{
+		uint64 word = mask->words[w];
+
+		for (int j = 0; j < 64; j++)
+			lanes[j] = CS_LANE_SELECTED(word, j) & 1;
+	}
+}
+
+int64 *
+cs_lanes_of_mask(CsScratch *scratch, const CsMask *mask, int nrows)
+{
+	int64 *lanes = cs_scratch_lanes(scratch, nrows);
+
+	spread_bits(lanes, mask, nrows);
+	return lanes;
+}
+
 CS_KERNEL(void, blend, (int64 *restrict lanes, const int64 *restrict others, const CsMask *rows), (lanes, others, rows))
 {
 	for (int w = 0; w < CS_MASK_NWORDS; w++, lanes += 64, others += 64)

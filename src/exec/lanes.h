@@ -115,6 +115,9 @@ cs_lane_compare_bytes(Datum a, Datum b, CsType type)
 
 extern void cs_lanes_fill(int64 *lanes, int nrows, int64 value);
 
+/* One for the rows of a mask, and zero for the others. */
+extern int64 *cs_lanes_of_mask(CsScratch *scratch, const CsMask *mask, int nrows);
+
 extern void cs_lanes_sort(int64 *lanes, Size nlanes);
 
 /* Overwrite the lanes of some rows. */

@@ -14,6 +14,7 @@
 #include "exec/combination.h"
 #include "exec/interner.h"
 #include "exec/lanes.h"
+#include "exec/lazy.h"
 #include "exec/memo.h"
 #include "exec/sweep.h"
 #include "nodes/nodeFuncs.h"
@@ -187,7 +188,7 @@ choose_keys(Memo *memo, const CsVector *input, const CsRows *present, CsVector *
 
 	*keys = *input;
 	if (input->form == CS_FORM_DICT)
-		return true;
+		return cs_lazy_of(input) == NULL;
 	if (present->count == 0 || cs_cache_is_futile(&memo->cache))
 		return false;
 	if (input->form == CS_FORM_DECIMAL)
@@ -293,6 +294,16 @@ answer(Memo *memo, CsBatch *batch, const CsVector *input, const CsVector *keys, 
 	return cs_scratch_vector(scratch, &result);
 }
 
+/* Each row of a lazy vector has a code of its own. */
+static bool
+has_lazy_column(const CsCombination *combination, CsBatch *batch)
+{
+	for (int i = 0; i < combination->ncolumns; i++)
+		if (cs_lazy_of(cs_batch_column(batch, combination->columns[i])) != NULL)
+			return true;
+	return false;
+}
+
 static const CsVector *
 evaluate_combination(Memo *memo, CsBatch *batch, const CsMask *rows)
 {
@@ -300,6 +311,7 @@ evaluate_combination(Memo *memo, CsBatch *batch, const CsMask *rows)
 	CsVector keys;
 	bool	 changed = false;
 	bool	 packed = !cs_cache_is_futile(&memo->cache) &&
+				  !has_lazy_column(&memo->combination, batch) &&
 				  cs_combination_pack(&memo->combination, batch, &present, &changed, &keys);
 
 	if (changed)

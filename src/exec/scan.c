@@ -37,27 +37,6 @@ load_missing(CsScan *scan, int column)
 	return cs_scratch_vector(scratch, &vector);
 }
 
-/* Move Datums between a batch's lanes and another order: out[to[i]] = in[from[i]]. */
-static const CsVector *
-rearrange(CsScan *scan, const CsVector *in, const uint16 *from, const uint16 *to, int count)
-{
-	CsScratch *scratch = &scan->node.scratch;
-	Datum	  *values = (Datum *) cs_scratch_lanes(scratch, scan->batch.nrows);
-	CsMask	   nulls = {0};
-
-	for (int i = 0; i < count; i++)
-	{
-		int source = from ? from[i] : i;
-		int target = to ? to[i] : i;
-
-		values[target] = in->values[source];
-		if (in->nulls != NULL && cs_mask_test(in->nulls, source))
-			cs_mask_set(&nulls, target);
-	}
-	return cs_scratch_vector(
-		scratch, &(CsVector){.values = values, .nulls = cs_scratch_nulls(scratch, &nulls)});
-}
-
 static const CsVector *
 load_from_log(CsScan *scan, int column)
 {
@@ -70,8 +49,9 @@ load_from_log(CsScan *scan, int column)
 		vector = (CsVector){.values = scan->log.values[scan->log_columns[column]],
 							.nulls = cs_mask_is_empty(nulls) ? NULL : nulls};
 	}
-	return scan->rows ? rearrange(scan, &vector, scan->rows, NULL, scan->batch.nrows) :
-						cs_scratch_vector(&scan->node.scratch, &vector);
+	return scan->rows ?
+			   cs_vector_gather(&scan->node.scratch, &vector, scan->rows, scan->batch.nrows) :
+			   cs_scratch_vector(&scan->node.scratch, &vector);
 }
 
 static const CsVector *
@@ -79,24 +59,19 @@ load_column(CsBatch *batch, int column)
 {
 	CsScan *scan = batch->owner;
 	int chunk = column == scan->node.rowid_column ? CS_CHUNK_ROWID : CS_CHUNK_OF_ATTNO(column + 1);
-	CsCursor *cursor;
 
 	if (scan->place.tablet == NULL)
 		return load_from_log(scan, column);
-	if ((cursor = cs_place_cursor(&scan->place, chunk)) == NULL)
+	if (batch->nloaded == 0)
+		scan->frame = (CsFrame){&scan->place,
+								batch->scratch,
+								cs_dict_next_serial(),
+								batch->nrows,
+								.vectorno = scan->vectorno,
+								.rows = scan->rows};
+	if (!cs_place_has_column(&scan->place, chunk))
 		return load_missing(scan, column);
-
-	/* Strings without a dictionary are too dear to decode for rows that are out. */
-	if (scan->rows == NULL && scan->types[column].length == -1 &&
-		cs_tablet_summary(scan->place.tablet, chunk)->form == CS_FORM_DATUM)
-	{
-		CsRows rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
-
-		if (rows.count > 0 && rows.count < batch->nrows * 3 / 4)
-			return rearrange(scan, cs_cursor_read(cursor, scan->vectorno, rows.list, rows.count),
-							 NULL, rows.list, rows.count);
-	}
-	return cs_cursor_read(cursor, scan->vectorno, scan->rows, batch->nrows);
+	return cs_frame_read(&scan->frame, chunk, &batch->active);
 }
 
 /* If few rows are active, start the batch again with only those. */
@@ -172,8 +147,15 @@ begin_vector(CsScan *scan)
 	CsBatch		*batch = &scan->batch;
 	CsCondition *contender = scan->ranks ? cs_topn_condition(scan->node.top) : NULL;
 	CsMatch		 match = CS_MATCH_MAYBE;
+	CsMask		 selected;
 
 	scan->place.vectorno = scan->vectorno;
+	if (scan->selected != NULL)
+	{
+		cs_rowset_mask(scan->selected, scan->vectorno, &selected);
+		if (cs_mask_is_empty(&selected))
+			return false;
+	}
 	if (contender != NULL)
 		match = cs_condition_match(contender, &scan->place, CS_BY_ZONE);
 	if (cs_scan_sieves_reject(scan, CS_BY_ZONE))
@@ -190,6 +172,8 @@ begin_vector(CsScan *scan)
 		return false;
 
 	cs_batch_begin(batch, vector_nrows(scan));
+	if (scan->selected != NULL)
+		cs_mask_and(&batch->active, &selected);
 	scan->nvectors_begun++;
 	if (contender != NULL)
 		cs_condition_filter(contender, &scan->place, &batch->active);
@@ -199,7 +183,8 @@ begin_vector(CsScan *scan)
 	if (cs_mask_is_empty(&batch->active))
 		return false;
 	cs_view_keep_visible(scan->view, scan->part, scan->vectorno,
-						 scan->end_vector - scan->first_vector, &batch->active);
+						 Min(scan->end_vector - scan->first_vector, scan->nselected),
+						 &batch->active);
 	return !cs_mask_is_empty(&batch->active);
 }
 
@@ -313,14 +298,9 @@ cs_scan_start(CsScan *scan)
 void
 cs_scan_release(CsScan *scan)
 {
-	int nchunks =
-		RelationGetDescr(scan->node.state.ss.ss_currentRelation)->natts + CS_NHIDDEN_CHUNKS;
-
 	if (!(scan->node.flags & CS_PLAN_MEMBER) || scan->rescanned)
 		return;
-	MemoryContextReset(scan->place.context);
-	memset(scan->place.cursors, 0, nchunks * sizeof(CsCursor *));
-	scan->place.visit++;
+	cs_place_release(&scan->place);
 	scan->log.values = NULL;
 	cs_arena_free(&scan->node.scratch.arena);
 	cs_compiler_release(&scan->node.compiler);
@@ -391,8 +371,7 @@ begin(CsNode *node, int eflags)
 							  AllocSetContextCreate(CurrentMemoryContext, "columnstore cursors",
 													ALLOCSET_START_SMALL_SIZES) :
 							  CurrentMemoryContext;
-	scan->place.cursors = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(CsCursor *));
-	scan->place.visits = palloc0((natts + CS_NHIDDEN_CHUNKS) * sizeof(uint64));
+	scan->search.context = CurrentMemoryContext;
 
 	scan->pushed = palloc(node->nquals * sizeof(CsPushed));
 	for (CsQual *qual = node->quals; qual < node->quals + node->nquals; qual++)
@@ -459,9 +438,11 @@ explain(CsNode *node, List *context, ExplainState *es)
 										  "Skipped by Key",
 										  "Skipped by Bounds",
 										  "Skipped by Bloom",
+										  "Skipped by Index",
 										  "Answered by Footer",
 										  "Answered by Rollup",
 										  NULL};
+	static const char *const searches[] = {"Tablets", "Rows", NULL};
 	static const char *const zones[] = {"Read", "Skipped by Bounds", NULL};
 	CsScan					*scan = (CsScan *) node;
 	TupleDesc				 descriptor = RelationGetDescr(node->state.ss.ss_currentRelation);
@@ -486,6 +467,9 @@ explain(CsNode *node, List *context, ExplainState *es)
 	cs_node_explain_counters("Zones", zones, &node->counters[CS_ZONES_READ], es);
 	if (node->counters[CS_LOG_ROWS] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Log Rows", NULL, node->counters[CS_LOG_ROWS], es);
+	if (node->counters[CS_TABLETS_SEARCHED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		cs_node_explain_counters("Inverted Index", searches, &node->counters[CS_TABLETS_SEARCHED],
+								 es);
 	if (scan->index != NULL)
 		ExplainPropertyBool("Indexed in Memory", true, es);
 	if (scan->nsieves > 0)

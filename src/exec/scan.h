@@ -13,7 +13,8 @@ typedef bool (*CsFooterReader)(void *argument, const CsSummary *const *summaries
 
 /*
  * If the node is a scan, offer the reader each tablet whose rows are all visible
- * and all pass.  A tablet that it accepts is not scanned.
+ * and all pass, or whose inverted indexes count those that do.  A tablet that it
+ * accepts is not scanned.
  */
 extern void cs_scan_offer_footers(CsNode *node, CsFooterReader reader, void *argument);
 
@@ -28,7 +29,10 @@ typedef enum CsOffer
 typedef bool (*CsTabletTaker)(void *argument, CsView *view, int tabletno, uint32 nvectors,
 							  CsOffer offer);
 
-/* If the node is a scan, offer the taker each tablet that pruning leaves.  One that it accepts is not scanned. */
+/*
+ * If the node is a scan, offer the taker each tablet that pruning leaves.  One that it
+ * accepts is not scanned.  A parallel scan then pauses, by returning NULL.
+ */
 extern void cs_scan_offer_tablets(CsNode *node, CsTabletTaker taker, void *argument);
 
 #endif

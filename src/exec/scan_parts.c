@@ -18,6 +18,12 @@
 
 #define SPLIT_NVECTORS 32
 
+/* Qualifiers beyond this many go without inverted indexes. */
+#define MAX_NSEARCHED 64
+
+/* Fewer rows than this from an index are judged one by one sooner than their whole tablet is. */
+#define MIN_COUNTED_NROWS 256
+
 /* The zones of a tablet that are judged to tell how many can be skipped. */
 #define NSAMPLED_ZONES 8
 
@@ -158,10 +164,51 @@ cs_scan_count_skipped(CsScan *scan)
 void
 cs_scan_enter(CsScan *scan, int part)
 {
+	CsSource *source = NULL;
+	CsTablet *tablet = part < scan->ntablets ? cs_view_tablet(scan->view, part, &source) : NULL;
+
 	scan->part = part;
-	scan->place.tablet =
-		part < scan->ntablets ? cs_view_tablet(scan->view, part, &scan->place.source) : NULL;
-	scan->place.visit++;
+	cs_place_enter(&scan->place, tablet, source);
+	scan->selected = NULL;
+	scan->nselected = PG_UINT32_MAX;
+}
+
+static CsFinding
+search_pushed(CsSearch *search, int depth, CsPlace *place, const void *argument)
+{
+	CsPushed *pushed = (CsPushed *) argument;
+	CsFinding finding = cs_condition_search(search, depth, place, pushed->condition);
+
+	pushed->is_selected = finding == CS_FOUND_EXACTLY;
+	return finding;
+}
+
+/* Search the tablet's inverted indexes, after its bounds have been judged.  False if no row is left. */
+static bool
+select_rows(CsScan *scan)
+{
+	if (scan->searched != scan->place.visit)
+	{
+		const void *parts[MAX_NSEARCHED];
+		int			nparts = 0;
+
+		for (CsPushed *pushed = scan->pushed; pushed < scan->pushed + scan->npushed; pushed++)
+		{
+			pushed->is_selected = false;
+			if (!pushed->holds && nparts < MAX_NSEARCHED)
+				parts[nparts++] = pushed;
+		}
+		if (cs_search_parts(&scan->search, 0, &scan->place, true, search_pushed, parts, nparts) !=
+			CS_FOUND_NOTHING)
+		{
+			scan->selected = cs_search_set(&scan->search, 0);
+			scan->nselected = cs_rowset_count(scan->selected);
+		}
+		scan->searched = scan->place.visit;
+	}
+	for (CsPushed *pushed = scan->pushed; pushed < scan->pushed + scan->npushed; pushed++)
+		pushed->holds |= pushed->is_selected;
+	return scan->nselected > 0;
 }
 
 /* Judge the current tablet by all qualifiers, and note those that hold throughout. */
@@ -170,7 +217,9 @@ may_match(CsScan *scan, CsEvidence evidence)
 {
 	for (CsPushed *pushed = scan->pushed; pushed < scan->pushed + scan->npushed; pushed++)
 	{
-		CsMatch match = cs_condition_match(pushed->condition, &scan->place, evidence);
+		CsMatch match = evidence == CS_BY_BLOOM && pushed->holds ?
+							CS_MATCH_ALL :
+							cs_condition_match(pushed->condition, &scan->place, evidence);
 
 		if (match == CS_MATCH_NONE)
 			return false;
@@ -179,15 +228,26 @@ may_match(CsScan *scan, CsEvidence evidence)
 	return true;
 }
 
-/* True if the parent has taken all that it needs of the tablet from its footer. */
+/* If all qualifiers hold. */
+static uint32
+count_passing(const CsScan *scan)
+{
+	return Min(cs_tablet_nrows(scan->place.tablet), scan->nselected);
+}
+
+/* True if the parent has taken all that it needs of the tablet from its footer, or its indexes. */
 static bool
-offer_footer(CsScan *scan, bool is_trial)
+offer_footer(CsScan *scan, const CsRange *range, bool is_trial)
 {
 	List			 *targetlist = scan->node.state.ss.ps.plan->targetlist;
 	const CsSummary **summaries;
 	const CsMask	 *visible;
 
 	if (scan->footer_reader == NULL || scan->npushed < scan->node.nquals)
+		return false;
+	if (scan->selected != NULL && (scan->nselected < MIN_COUNTED_NROWS ||
+								   range->end_vector - range->first_vector <
+									   cs_entry_nvectors(cs_view_entry(scan->view, scan->part))))
 		return false;
 	for (int i = 0; i < scan->npushed; i++)
 		if (!scan->pushed[i].holds)
@@ -199,7 +259,7 @@ offer_footer(CsScan *scan, bool is_trial)
 	for (int i = 0; i < list_length(targetlist); i++)
 	{
 		Var *var = (Var *) list_nth_node(TargetEntry, targetlist, i)->expr;
-		bool stored = IsA(var, Var) &&
+		bool stored = IsA(var, Var) && scan->selected == NULL &&
 					  CS_CHUNK_OF_ATTNO(var->varattno) < cs_tablet_nchunks(scan->place.tablet);
 
 		summaries[i] =
@@ -207,9 +267,8 @@ offer_footer(CsScan *scan, bool is_trial)
 	}
 
 	/* Whoever has the tablet's first vector speaks for all of it. */
-	return scan->footer_reader(
-		scan->footer_argument, summaries,
-		!is_trial && scan->first_vector == 0 ? cs_tablet_nrows(scan->place.tablet) : 0);
+	return scan->footer_reader(scan->footer_argument, summaries,
+							   !is_trial && scan->first_vector == 0 ? count_passing(scan) : 0);
 }
 
 static bool
@@ -236,9 +295,9 @@ is_narrow(const CsScan *scan)
 		   Min(2, cs_entry_nvectors(cs_view_entry(scan->view, scan->part)) - 1);
 }
 
-/* Must the vectors of the current tablet be read? */
+/* Must the vectors of the current tablet be read?  Sets *is_taken if the parent has it. */
 static bool
-admit_tablet(CsScan *scan)
+admit_tablet(CsScan *scan, bool *is_taken)
 {
 	CsCondition	 *contender = scan->ranks ? cs_topn_condition(scan->node.top) : NULL;
 	const CsMask *visible;
@@ -254,6 +313,8 @@ admit_tablet(CsScan *scan)
 		(contender != NULL &&
 		 cs_condition_match(contender, &scan->place, CS_BY_BOUNDS) == CS_MATCH_NONE))
 		outcome = CS_TABLETS_SKIPPED_BY_BOUNDS;
+	else if (!is_narrow(scan) && !select_rows(scan))
+		outcome = CS_TABLETS_SKIPPED_BY_INDEX;
 	else if (!is_narrow(scan) &&
 			 (!may_match(scan, CS_BY_BLOOM) || cs_scan_sieves_reject(scan, CS_BY_BLOOM)))
 		outcome = CS_TABLETS_SKIPPED_BY_BLOOM;
@@ -262,10 +323,17 @@ admit_tablet(CsScan *scan)
 	else if (offer_tablet(scan, scan->turn, is_first ? CS_OFFER_TAKE : CS_OFFER_REPEAT))
 		outcome = CS_TABLETS_FROM_ROLLUP;
 	else
-		outcome = offer_footer(scan, false) ? CS_TABLETS_FROM_FOOTER : CS_TABLETS_READ;
+		outcome = offer_footer(scan, &scan->ranges[scan->turn], false) ? CS_TABLETS_FROM_FOOTER :
+																		 CS_TABLETS_READ;
 	scan->node.counters[outcome] += is_first;
+	if (is_first && scan->selected != NULL)
+	{
+		scan->node.counters[CS_TABLETS_SEARCHED]++;
+		scan->node.counters[CS_ROWS_SELECTED] += scan->nselected;
+	}
 	if (outcome == CS_TABLETS_FROM_FOOTER && scan->first_vector == 0)
-		cs_scan_count_rows(scan, cs_tablet_nrows(scan->place.tablet));
+		cs_scan_count_rows(scan, count_passing(scan));
+	*is_taken = outcome == CS_TABLETS_FROM_ROLLUP;
 	return outcome == CS_TABLETS_READ;
 }
 
@@ -311,16 +379,26 @@ claim(CsScan *scan, bool backward)
 bool
 cs_scan_step(CsScan *scan, bool backward)
 {
-	scan->vectorno += (scan->ranks ? scan->best_is_last : backward) ? -1 : 1;
+	if (scan->ranks ? scan->best_is_last : backward)
+		scan->vectorno--;
+	else if (scan->selected != NULL)
+		scan->vectorno = (int) Min(cs_rowset_next_vector(scan->selected, scan->vectorno + 1),
+								   (uint32) scan->end_vector);
+	else
+		scan->vectorno++;
 	while (scan->vectorno < scan->first_vector || scan->vectorno >= scan->end_vector)
 	{
+		bool is_taken = false;
+
 		CHECK_FOR_INTERRUPTS();
 		if (!claim(scan, backward))
 			return false;
 		if (scan->part != scan->ranges[scan->turn].part)
 			cs_scan_enter(scan, scan->ranges[scan->turn].part);
-		if (scan->place.tablet != NULL && !admit_tablet(scan))
+		if (scan->place.tablet != NULL && !admit_tablet(scan, &is_taken))
 			scan->end_vector = 0;
+		if (is_taken && scan->node.shared != NULL)
+			return false;
 		scan->best_is_last = scan->ranks && cs_scan_best_is_last(scan);
 		scan->vectorno = backward || scan->best_is_last ? scan->end_vector - 1 : scan->first_vector;
 	}
@@ -370,10 +448,12 @@ cs_scan_estimate(CsNode *node)
 		cs_scan_enter(scan, range->part);
 		if (scan->place.tablet == NULL)
 			nkept += 20;
-		else if (may_match(scan, CS_BY_BOUNDS) && may_match(scan, CS_BY_BLOOM) &&
-				 !offer_footer(scan, true) && !offer_tablet(scan, turn, CS_OFFER_ESTIMATE))
+		else if (may_match(scan, CS_BY_BOUNDS) && select_rows(scan) &&
+				 may_match(scan, CS_BY_BLOOM) && !offer_footer(scan, range, true) &&
+				 !offer_tablet(scan, turn, CS_OFFER_ESTIMATE))
 		{
-			nkept += (range->end_vector - range->first_vector) * sample_zones(scan, range);
+			nkept += Min((range->end_vector - range->first_vector) * sample_zones(scan, range),
+						 scan->nselected);
 			if (++nranges_kept <= 2)
 				scan->split_from = turn;
 		}

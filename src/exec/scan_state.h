@@ -8,6 +8,7 @@
 #ifndef CS_SCAN_STATE_H
 #define CS_SCAN_STATE_H
 
+#include "exec/lazy.h"
 #include "exec/scan.h"
 
 #define CS_PART_MAX_NVECTORS 1024
@@ -20,12 +21,15 @@ typedef enum CsScanCounter
 	CS_TABLETS_SKIPPED_BY_KEY,
 	CS_TABLETS_SKIPPED_BY_BOUNDS,
 	CS_TABLETS_SKIPPED_BY_BLOOM,
+	CS_TABLETS_SKIPPED_BY_INDEX,
 	CS_TABLETS_FROM_FOOTER,
 	CS_TABLETS_FROM_ROLLUP,
 	CS_ZONES_READ,
 	CS_ZONES_SKIPPED,
 	CS_LOG_ROWS,
-	CS_ROWS_SIFTED
+	CS_ROWS_SIFTED,
+	CS_TABLETS_SEARCHED,
+	CS_ROWS_SELECTED
 } CsScanCounter;
 
 /* A qualifier that tablets can judge. */
@@ -33,8 +37,9 @@ typedef struct CsPushed
 {
 	CsQual		*qual;
 	CsCondition *condition;
-	bool		 holds; /* for all of the current tablet */
-	uint32		 nseen; /* rows lately filtered */
+	bool		 holds;		  /* for all of the current tablet */
+	bool		 is_selected; /* do the selected rows all pass? */
+	uint32		 nseen;		  /* rows lately filtered */
 	uint32		 npassed;
 } CsPushed;
 
@@ -87,6 +92,12 @@ typedef struct CsScan
 	int		 end_vector;
 	int		 vectorno;
 
+	/* The rows of the current tablet that inverted indexes leave, and how many at most. */
+	CsSearch		search;
+	uint64			searched; /* the visit */
+	const CsRowSet *selected; /* NULL if no index can tell */
+	uint32			nselected;
+
 	CsPlace	  place;
 	CsLogRows log;
 	int		 *log_columns; /* each column's index in log */
@@ -94,6 +105,7 @@ typedef struct CsScan
 	/* The batch's lanes are these rows of the vector, or if NULL all of them. */
 	CsBatch		  batch;
 	const uint16 *rows;
+	CsFrame		  frame; /* the same, once a column is loaded */
 
 	bool started;
 	bool rescanned;

@@ -120,9 +120,8 @@ cost_of(PlannerInfo *root, void *clauses)
 	return cost.per_tuple;
 }
 
-/* As PostgreSQL orders clauses: the cheapest first, and otherwise as they were written. */
-static List *
-insert_by_cost(PlannerInfo *root, List *clauses, Expr *clause)
+List *
+cs_clauses_insert(PlannerInfo *root, List *clauses, Expr *clause)
 {
 	int place = list_length(clauses);
 
@@ -176,9 +175,9 @@ describe(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *probe, RelOptInfo *buil
 		if (!applies_after && add_key(joining, info))
 			continue;
 		if (applies_after || outputs == CS_JOIN_PAIRS)
-			joining->quals = insert_by_cost(root, joining->quals, info->clause);
+			joining->quals = cs_clauses_insert(root, joining->quals, info->clause);
 		else
-			joining->filters = insert_by_cost(root, joining->filters, info->clause);
+			joining->filters = cs_clauses_insert(root, joining->filters, info->clause);
 	}
 	if (joining->probe_keys == NIL)
 		add_constant_key(joining);

@@ -71,6 +71,9 @@ extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *met
  */
 extern void cs_plan_match_nulling(CustomScan *plan, List *outputs);
 
+/* As PostgreSQL orders clauses: the cheapest first, and otherwise as they were written. */
+extern List *cs_clauses_insert(PlannerInfo *root, List *clauses, Expr *clause);
+
 /* The share of a path's rows that it can give as batches. */
 extern double cs_path_batch_share(Path *path);
 

@@ -17,6 +17,7 @@
 #include "planner/planner.h"
 #include "planner/statistics.h"
 #include "planner/subquery.h"
+#include "planner/unnest_path.h"
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
@@ -66,8 +67,10 @@ add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer, RelOptInfo
 {
 	if (previous_join_hook != NULL)
 		previous_join_hook(root, rel, outer, inner, type, extra);
-	if (vectorize)
-		cs_add_join_paths(root, rel, outer, inner, type, extra);
+	if (!vectorize)
+		return;
+	cs_add_join_paths(root, rel, outer, inner, type, extra);
+	cs_add_unnest_paths(root, rel, outer, inner, type, extra);
 }
 
 static void
@@ -76,6 +79,8 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, R
 {
 	if (previous_upper_hook != NULL)
 		previous_upper_hook(root, stage, input, output, extra);
+	if (vectorize)
+		cs_add_upper_unnest_paths(root, stage, input, output);
 	if (vectorize && stage == UPPERREL_GROUP_AGG)
 		cs_add_grouping_paths(root, input, output, extra);
 	else if (vectorize && stage == UPPERREL_DISTINCT)
@@ -116,6 +121,7 @@ cs_planner_init(void)
 	RegisterCustomScanMethods(&cs_scan_methods);
 	RegisterCustomScanMethods(&cs_join_methods);
 	RegisterCustomScanMethods(&cs_agg_methods);
+	RegisterCustomScanMethods(&cs_unnest_methods);
 
 	previous_planner_hook = planner_hook;
 	planner_hook = plan_query;

@@ -1,0 +1,40 @@
+/*
+ * nested.h
+ *		Expressions that read the chunks of a lazy vector.
+ */
+#ifndef CS_EXEC_NESTED_H
+#define CS_EXEC_NESTED_H
+
+#include "exec/lazy.h"
+#include "exec/reading.h"
+
+/* NULL unless the expression is a reading or a question. */
+extern CsExpr *cs_nested_compile(CsCompiler *compiler, Expr *expr);
+
+/* As cs_expr_evaluate(), but a lazy result may be loose. */
+extern const CsVector *cs_nested_evaluate(CsExpr *expr, CsBatch *batch, const CsMask *rows);
+
+/* A dictionary that spells a range of integers, or the two booleans.  Starts as zeros. */
+typedef struct CsSpelling
+{
+	CsDict	   dict;
+	CsScratch *scratch;
+	int64	   first;
+	bool	   is_boolean;
+} CsSpelling;
+
+/*
+ * In nested_values.c.  These take a lazy vector, perhaps loose, and rows in which
+ * it is not known to be null.  This one gives what ->> would.
+ */
+extern const CsVector *cs_nested_text(CsSpelling *spelling, CsBatch *batch, const CsVector *vector,
+									  const CsMask *rows);
+
+/* A cast or a length.  The rows that it leaves in *rows are for the evaluator, and may fail there. */
+extern const CsVector *cs_nested_scalar(CsEnding ending, Oid type, CsBatch *batch,
+										const CsVector *vector, CsMask *rows);
+
+/* Keep the rows whose value has one of some tags. */
+extern void cs_nested_keep(const CsVector *vector, int tags, CsMask *rows);
+
+#endif

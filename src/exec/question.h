@@ -1,0 +1,54 @@
+/*
+ * question.h
+ *		Conditions on a nested value that patterns can answer.
+ */
+#ifndef CS_QUESTION_H
+#define CS_QUESTION_H
+
+#include "exec/reading.h"
+
+/* An operator such as @>, ? or = ANY between a subject and a value without Vars. */
+typedef struct CsQuestion
+{
+	Expr  *subject;
+	Oid	   function; /* as if the subject came first */
+	Expr  *operand;
+	CsType element_type; /* if the subject is an SQL array */
+	Oid	   operand_type; /* or that of its elements */
+	bool   negated;		 /* <> ALL */
+} CsQuestion;
+
+/* What a condition compares: a reading, and the routes that lead to the place where it ends. */
+typedef struct CsTerm
+{
+	Var			  *column;
+	List		  *routes;
+	CsEnding	   ending;
+	Oid			   type;
+	CsType		   stored; /* how the chunk that decides holds it */
+	CsNumberLimits limits;
+} CsTerm;
+
+extern bool cs_question_of(Node *expr, CsQuestion *question);
+
+/* Where the subject makes it true.  *no is where it makes it false, or NULL for all other values. */
+extern CsPattern *cs_question_pattern(const CsQuestion *question, Datum operand, bool isnull,
+									  CsPattern **no);
+
+/* NULL if no chunk can decide comparisons of the expression. */
+extern CsTerm *cs_term_of(CsCompiler *compiler, Node *expr);
+
+/* A value that the term is compared with, as its stored type wants it.  Floats must be float8. */
+extern Datum cs_term_operand(const CsTerm *term, Datum value);
+
+/*
+ * Where the column makes the term pass a predicate, which if there are any values
+ * is that it equals one.  It says maybe wherever the term may raise an error.
+ */
+extern CsPattern *cs_term_pattern(const CsTerm *term, CsPredicate *predicate, const Datum *values,
+								  int nvalues);
+
+/* Likewise for IS NOT NULL. */
+extern CsPattern *cs_term_presence(const CsTerm *term);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * unnest.h
+ *		The node that gives a row for each element of its child's arrays.
+ *
+ * Its scan tuple is the child's output, the element, and perhaps that one's ordinality.
+ */
+#ifndef CS_UNNEST_H
+#define CS_UNNEST_H
+
+#include "exec/plan.h"
+
+/* In custom_exprs, the array; in custom_private, the function and whether the join is a left one. */
+#define CS_UNNEST_ARRAY (CS_EXPRS_TOP_COUNTS + 1)
+#define CS_UNNEST_FUNCTION (CS_PRIVATE_TOP_ORDER + 1)
+
+extern const CustomScanMethods cs_unnest_methods;
+
+#endif
