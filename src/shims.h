@@ -42,6 +42,7 @@
 #define index_beginscan(rel, index, snapshot, instrument, nkeys, norders) \
 	index_beginscan(rel, index, snapshot, nkeys, norders)
 #define ExecutorRun(query, direction, count) ExecutorRun(query, direction, count, true)
+#define flatten_group_exprs(root, query, node) (node)
 #define vacuum_delay_point(is_analyze) vacuum_delay_point()
 #define vac_update_relstats(rel, npages, nrows, nvisible, nfrozen, ...) \
 	vac_update_relstats(rel, npages, nrows, nvisible, __VA_ARGS__)
