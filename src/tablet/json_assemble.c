@@ -178,9 +178,12 @@ assemble_objects(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *va
 
 		for (int j = 0; j < nmembers; j++)
 		{
+			const CsJson *member = &members[j * stride + i];
+			bool		  is_present = member->tag != CS_TAG_MISSING;
+
 			keys[npairs] = names[j];
-			items[npairs] = members[j * stride + i];
-			npairs += items[npairs].tag != CS_TAG_MISSING;
+			items[npairs] = *member;
+			npairs += is_present;
 		}
 		values[place_of(typed, i)] =
 			rest == NULL || rest[i] == 0 ?
