@@ -39,9 +39,10 @@ COMMENT ON VIEW tablets IS 'one row for each tablet';
 CREATE VIEW tables AS
 	SELECT t.table_name, i.*,
 		(SELECT round(sum(raw_bytes) / sum(bytes), 1) FROM tablet_info(t.table_name)) AS compression_ratio,
-		nullif(o.order_by, '') AS order_by, o.bloom, o.compression, o.auto_compact, s.*
+		nullif(o.order_by, '') AS order_by, o.bloom, o.compression, o.auto_compact, d.inverted, s.*
 	FROM visible_tables t CROSS JOIN option_info(t.table_name) o
-		LEFT JOIN table_info(t.table_name) i ON true LEFT JOIN status_info(t.table_name) s ON true;
+		LEFT JOIN table_info(t.table_name) i ON true LEFT JOIN status_info(t.table_name) s ON true
+		LEFT JOIN definition_info(t.table_name) d ON true;
 COMMENT ON VIEW tables IS 'one row for each columnstore table';
 
 CREATE VIEW columns AS
