@@ -63,14 +63,21 @@ CREATE TABLE reordered AS
 	FROM generate_series(1, 400) g;
 SELECT pg_relation_filenode('reordered') AS file \gset
 SET timezone = 'UTC';
+\set ECHO none
+\i sql/include/collations.sql
+\set ECHO all
 ALTER TABLE reordered ALTER n TYPE oid, ALTER word TYPE text COLLATE "en-x-icu", ALTER at TYPE timestamptz;
 SELECT pg_relation_filenode('reordered') = :file AS same_file;
-\set ordered 'SELECT min(n), max(n), min(word), max(word), (SELECT count(*) FROM reordered WHERE n > 150) AS above, (SELECT count(*) FROM reordered WHERE n = 4294967295) AS top, (SELECT count(*) FROM reordered WHERE word < \'b\') AS early, (SELECT count(*) FROM reordered WHERE at < \'2020-01-02 00:00+03\') AS first_day FROM reordered'
+CREATE TABLE reordered_heap USING heap AS TABLE reordered;
+\set words 'SELECT min(word), max(word), (SELECT count(*) FROM %1$s WHERE word < \'b\') FROM %1$s'
+\set ordered 'SELECT min(n), max(n), (SELECT count(*) FROM reordered WHERE n > 150) AS above, (SELECT count(*) FROM reordered WHERE n = 4294967295) AS top, (SELECT count(*) FROM reordered WHERE at < \'2020-01-02 00:00+03\') AS first_day FROM reordered'
 :ordered;
+SELECT differences(format(:'words', 'reordered'), format(:'words', 'reordered_heap'));
 SELECT n FROM reordered ORDER BY n DESC LIMIT 2;
 SELECT n, count(*) FROM reordered GROUP BY n ORDER BY n DESC LIMIT 2;
 CALL columnstore.compact('reordered', major => true);
 :ordered;
+SELECT differences(format(:'words', 'reordered'), format(:'words', 'reordered_heap'));
 
 -- The last column goes.
 ALTER TABLE reordered DROP n, DROP word, DROP at;

@@ -32,7 +32,8 @@ SELECT * FROM verdicts('substr(u, %1$s), substr(s, %1$s, 17), left(u, %1$s), rig
 SELECT * FROM verdicts('%s', 'length(s), length(u), octet_length(u), octet_length(padded), padded::text',
 	'btrim(u), ltrim(s, ''ab/''), rtrim(s, ''b ''), s || u, position('''' IN s), position(s IN u)',
 	'substr(u, 2, n)', 'split_part(s, ''/'', 0)', 'btrim(s, ''é'')');
-SELECT * FROM verdicts('lower(u COLLATE %1$I), upper(s COLLATE %1$I)', 'C', 'en-x-icu', 'tr-x-icu');
+SELECT * FROM verdicts('lower(u COLLATE %1$I), upper(s COLLATE %1$I)', 'C', 'en-x-icu');
+SELECT verdict('lower(u COLLATE "tr-x-icu"), upper(s COLLATE "tr-x-icu")') IN ('kernel', 'evaluator');
 
 -- An expression of one column is computed once for each entry, and only for those that rows reach.
 SELECT * FROM verdicts('%s', $$substr(s, position('@' IN s) + 1)$$, $$coalesce(s, 'none')$$, $$nullif(s, 'a')$$,

@@ -1,6 +1,7 @@
 -- Compares expressions on a columnstore table t and a heap h, which have an id.  As keys of groups they run in batches.
 \i sql/include/begin.sql
 \set ECHO none
+\i sql/include/collations.sql
 SET columnstore.tablet_rows = 2000;
 SET max_parallel_workers_per_gather = 0;
 SET jit = off;
