@@ -49,8 +49,9 @@ read_more(const CsFrame *frame, int chunk, CsOpenChunk *open, const CsMask *lane
 
 	for (int i = 0; i < rows.count; i++)
 		positions[i] = cs_frame_position(frame, rows.list[i]);
-	packed = cs_cursor_gather(cs_place_open(frame->place, chunk, !is_first)->cursor, positions,
-							  rows.count);
+	packed = cs_cursor_gather(
+		cs_place_reader(frame->place, cs_place_open(frame->place, chunk, !is_first)), positions,
+		rows.count);
 	if (is_first)
 	{
 		values = (Datum *) cs_scratch_lanes(scratch, frame->nlanes);
@@ -87,7 +88,7 @@ read_eagerly(const CsFrame *frame, int chunk, const CsMask *lanes)
 	else if (summary->form != CS_FORM_DATUM || summary->type.length != -1 ||
 			 cs_mask_is_empty(lanes) || cs_mask_count(lanes) >= frame->nlanes * 3 / 4)
 	{
-		open->vector = read_all(frame, open->cursor);
+		open->vector = read_all(frame, cs_place_reader(frame->place, open));
 		cs_mask_fill(&open->valid, CS_VECTOR_NROWS);
 		cs_mask_clear(&missing);
 	}

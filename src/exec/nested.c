@@ -422,9 +422,8 @@ release_place(void *place)
 static CsExpr *
 compile_reading(CsCompiler *compiler, Expr *expr, const CsReading *reading)
 {
-	Reader *reader = create(sizeof(Reader), compiler, expr, reading->input,
-							reading->ending != CS_END_PARSED && reading->ending != CS_END_CAST &&
-								reading->ending != CS_END_JSON_LENGTH);
+	Reader *reader =
+		create(sizeof(Reader), compiler, expr, reading->input, !cs_reading_may_fail(reading));
 
 	reader->nested.expr.evaluate = evaluate_reading;
 	reader->reading = *reading;

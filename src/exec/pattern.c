@@ -37,39 +37,6 @@ cs_tags_predicate(int tags)
 	return predicates[tags];
 }
 
-/* The typed chunks count their own tags, so the rest can often be ruled out. */
-int
-cs_tags_of(const CsTablet *tablet, int chunk)
-{
-	static const struct
-	{
-		CsBranch branch;
-		int		 tags;
-	} typed[] = {{CS_BRANCH_STRINGS, CS_TAGS(STRING)},
-				 {CS_BRANCH_NUMBERS, CS_TAGS(NUMBER)},
-				 {CS_BRANCH_LENGTHS, CS_TAGS(ARRAY)}};
-	const CsSummary *summary =
-		cs_tablet_summary(tablet, cs_nested_child(tablet, chunk, CS_BRANCH_TAGS));
-	uint32 nrows = cs_nested_nrows(tablet, chunk);
-	uint32 nuntyped = nrows - summary->nnulls;
-	int	   untyped = 0;
-	int	   tags = 0;
-
-	for (int tag = 0; summary->has_bounds && tag <= CS_TAG_OBJECT; tag++)
-		untyped |= (tag >= (int64) summary->min && tag <= (int64) summary->max) << tag;
-	for (int i = 0; i < lengthof(typed); i++)
-	{
-		int child = cs_nested_child(tablet, chunk, typed[i].branch);
-
-		untyped &= ~typed[i].tags;
-		if (child == CS_NO_CHUNK)
-			continue;
-		tags |= typed[i].tags;
-		nuntyped -= nrows - cs_tablet_summary(tablet, child)->nnulls;
-	}
-	return nuntyped > 0 ? tags | untyped : tags;
-}
-
 static CsPattern *
 create(CsPatternKind kind, int tags, List *parts)
 {

@@ -68,8 +68,12 @@ extern const CsType cs_json_number_type;
 /* For a chunk of tags.  That for CS_TAGS_ANY is IS NOT NULL, and suits every chunk. */
 extern CsPredicate *cs_tags_predicate(int tags);
 
-/* The tags that a chunk of CS_NEST_JSON may have, by the footer. */
-extern int cs_tags_of(const CsTablet *tablet, int chunk);
+/* The tags that a chunk of CS_NEST_JSON has. */
+static inline int
+cs_tags_of(const CsTablet *tablet, int chunk)
+{
+	return (int) cs_nested_kinship(tablet, chunk).tags;
+}
 
 extern CsPattern *cs_pattern_constant(CsMatch verdict);
 extern CsPattern *cs_pattern_and(CsPattern *a, CsPattern *b);

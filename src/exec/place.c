@@ -64,6 +64,7 @@ open_anew(CsPlace *place, int key)
 	open->visit = open->frame = 0;
 	cs_cursor_open(open->cursor, place->tablet, place->source, key / 2);
 	open->key = key;
+	open->has_read = false;
 	open->visit = place->visit;
 	return open;
 }
@@ -76,6 +77,16 @@ cs_place_open(CsPlace *place, int chunk, bool spare)
 
 	return open != NULL && open->visit == place->visit && open->key == key ? open :
 																			 open_anew(place, key);
+}
+
+CsCursor *
+cs_place_reader(CsPlace *place, CsOpenChunk *open)
+{
+	if (!open->has_read && place->prepare_document != NULL &&
+		cs_nested_kind(place->tablet, open->key / 2) == CS_NEST_JSON)
+		place->prepare_document(place->argument, open->cursor, open->key / 2);
+	open->has_read = true;
+	return open->cursor;
 }
 
 CsMatch

@@ -13,6 +13,7 @@ typedef struct CsOpenChunk
 	CsCursor *cursor;
 	int		  key;
 	uint64	  visit;
+	bool	  has_read;
 
 	/* What was last read, and for which CsFrame.  Only some lanes may be valid. */
 	uint64			frame;
@@ -34,6 +35,10 @@ typedef struct CsPlace
 	int			  nused;
 	CsOpenChunk **by_key;
 	int			  nkeys;
+
+	/* Optional: called before a cursor first reads a chunk of CS_NEST_JSON. */
+	void (*prepare_document)(void *argument, CsCursor *cursor, int chunk);
+	void *argument;
 } CsPlace;
 
 typedef enum CsEvidence
@@ -59,6 +64,9 @@ cs_place_cursor(CsPlace *place, int chunk)
 {
 	return cs_place_open(place, chunk, false)->cursor;
 }
+
+/* The cursor, for reading values. */
+extern CsCursor *cs_place_reader(CsPlace *place, CsOpenChunk *open);
 
 /* False if the tablet is older than the column. */
 static inline bool

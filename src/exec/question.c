@@ -96,6 +96,38 @@ cs_question_of(Node *expr, CsQuestion *question)
 			relate_elements(question, InvalidOid, exprInputCollation(expr)) == CS_EQ);
 }
 
+static bool
+is_computed(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, Const))
+		return false;
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind != PARAM_EXTERN;
+	if (IsA(node, List) || IsA(node, RelabelType) ||
+		(IsA(node, ArrayExpr) && !((ArrayExpr *) node)->multidims))
+		return expression_tree_walker(node, is_computed, context);
+	return true;
+}
+
+Var *
+cs_plain_use_of(Node *expr)
+{
+	Node	  *inner = expr;
+	CsQuestion question;
+	CsReading  reading;
+
+	if (cs_question_of(expr, &question))
+	{
+		if (is_computed((Node *) question.operand, NULL))
+			return NULL;
+		inner = (Node *) question.subject;
+	}
+	for (; cs_reading_of(inner, &reading); inner = (Node *) reading.input)
+		if (is_computed((Node *) reading.operands, NULL))
+			return NULL;
+	return inner != expr ? castNode(Var, inner) : NULL;
+}
+
 static CsPattern *
 one_of(CsPatternKind kind, CsType type, const Datum *values, int nvalues)
 {
@@ -280,8 +312,7 @@ cs_term_of(CsCompiler *compiler, Node *expr)
 		return NULL;
 	term.stored =
 		is_cast(&term) && term.type != BOOLOID ? cs_json_number_type : cs_type_of(term.type);
-	term.routes = lappend(cs_routes_to(compiler, reading.input, &term.column),
-						  cs_route_create(compiler, &reading));
+	term.routes = cs_routes_to(compiler, (Expr *) expr, &term.column);
 	return memcpy(palloc(sizeof(CsTerm)), &term, sizeof(CsTerm));
 }
 

@@ -31,6 +31,12 @@ typedef struct CsTerm
 
 extern bool cs_question_of(Node *expr, CsQuestion *question);
 
+/*
+ * The column of a reading or question whose operands are all literals or the
+ * statement's parameters, which neither fail nor change.  Otherwise NULL.
+ */
+extern Var *cs_plain_use_of(Node *expr);
+
 /* Where the subject makes it true.  *no is where it makes it false, or NULL for all other values. */
 extern CsPattern *cs_question_pattern(const CsQuestion *question, Datum operand, bool isnull,
 									  CsPattern **no);

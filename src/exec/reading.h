@@ -68,6 +68,13 @@ extern Expr *cs_reading_subject(Node *expr);
 
 extern bool cs_reading_of(Node *expr, CsReading *reading);
 
+static inline bool
+cs_reading_may_fail(const CsReading *reading)
+{
+	return reading->ending == CS_END_PARSED || reading->ending == CS_END_CAST ||
+		   reading->ending == CS_END_JSON_LENGTH;
+}
+
 /* The function that an operator or call runs, and its arguments; or else InvalidOid. */
 extern Oid cs_reading_function(Node *expr, List **args);
 
@@ -76,7 +83,7 @@ extern CsRoute *cs_route_create(CsCompiler *compiler, const CsReading *reading);
 /* Bring the steps up to date. */
 extern void cs_route_bind(CsRoute *route);
 
-/* The routes that lead from a column to a subject, in order. */
+/* The routes that lead from a column to a subject or to where a reading ends, in order. */
 extern List *cs_routes_to(CsCompiler *compiler, Expr *subject, Var **column);
 
 /* What it takes of a column for the value at the end of some routes to be there and to fit. */

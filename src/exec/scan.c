@@ -60,6 +60,8 @@ load_column(CsBatch *batch, int column)
 	CsScan *scan = batch->owner;
 	int chunk = column == scan->node.rowid_column ? CS_CHUNK_ROWID : CS_CHUNK_OF_ATTNO(column + 1);
 
+	if (column > scan->node.rowid_column)
+		return cs_scan_load_reading(scan, column - scan->node.rowid_column - 1);
 	if (scan->place.tablet == NULL)
 		return load_from_log(scan, column);
 	if (batch->nloaded == 0)
@@ -366,7 +368,9 @@ begin(CsNode *node, int eflags)
 	choose_columns(scan, RelationGetDescr(rel));
 	node->rowid_column = natts;
 	node->slot->tts_tableOid = RelationGetRelid(rel);
-	cs_batch_init(&scan->batch, natts + 1, &node->scratch, load_column, scan);
+	cs_scan_prepare_nested(scan);
+	cs_batch_init(&scan->batch, natts + 1 + list_length(scan->readings), &node->scratch,
+				  load_column, scan);
 	scan->place.context = node->flags & CS_PLAN_MEMBER ?
 							  AllocSetContextCreate(CurrentMemoryContext, "columnstore cursors",
 													ALLOCSET_START_SMALL_SIZES) :
@@ -455,6 +459,8 @@ explain(CsNode *node, List *context, ExplainState *es)
 								   TupleDescAttr(descriptor, scan->log.attnos[i] - 1)->attname))));
 	if (names != NIL)
 		ExplainPropertyList("Columns", names, es);
+	cs_node_explain_exprs("Paths", list_nth(cs_node_plan(node)->custom_exprs, CS_SCAN_USES),
+						  context, es);
 	if (node->flags & (CS_PLAN_MAIN_RUN | CS_PLAN_OTHER_ROWS))
 		ExplainPropertyText("Reads",
 							node->flags & CS_PLAN_OTHER_ROWS ? "all but the main run" :

@@ -8,6 +8,9 @@
 #include "exec/node.h"
 #include "storage/view.h"
 
+/* In custom_exprs: all that the query does with some jsonb columns, as cs_plain_use_of() takes it. */
+#define CS_SCAN_USES (CS_EXPRS_TOP_COUNTS + 1)
+
 /* Some rows, and for each column of the node's output its summary or NULL. */
 typedef bool (*CsFooterReader)(void *argument, const CsSummary *const *summaries, uint32 nrows);
 

@@ -107,6 +107,12 @@ typedef struct CsScan
 	const uint16 *rows;
 	CsFrame		  frame; /* the same, once a column is loaded */
 
+	/* Readings of the target list are columns after the row id's. */
+	List	*readings;
+	CsExpr **reading_exprs;
+	List	*use_patterns;
+	List	*use_chunks;
+
 	bool started;
 	bool rescanned;
 
@@ -154,6 +160,10 @@ extern void cs_scan_enter(CsScan *scan, int part);
 
 /* Move to a vector of a part that may have rows to return.  False at the end. */
 extern bool cs_scan_step(CsScan *scan, bool backward);
+
+/* scan_nested.c */
+extern void			   cs_scan_prepare_nested(CsScan *scan);
+extern const CsVector *cs_scan_load_reading(CsScan *scan, int number);
 
 /* scan_sieve.c */
 extern bool cs_scan_take_sieve(CsNode *node, int column, const CsSieve *sieve);

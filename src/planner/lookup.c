@@ -1,11 +1,12 @@
 /*
  * lookup.c
- *		Match clauses to a sort key, and cost the fetches of index scans.
+ *		Match clauses to a sort key and to inverted indexes, and cost the fetches of index scans.
  */
 #include "postgres.h"
 
 #include "access/sysattr.h"
 #include "exec/compare.h"
+#include "exec/question.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
@@ -16,7 +17,10 @@
 #include "planner/lookup.h"
 #include "planner/paths.h"
 #include "shims.h"
+#include "storage/definition.h"
+#include "storage/indexed.h"
 #include "storage/type.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
@@ -85,6 +89,82 @@ cs_lookup_share(PlannerInfo *root, RelOptInfo *rel, const CsOptions *options, Li
 			is_fixed |= relation == CS_EQ;
 		}
 	}
+	return clauselist_selectivity(root, matched, (int) rel->relid, JOIN_INNER, NULL);
+}
+
+/* Is it a column with an index, or a value in one on the way to an indexed path or below it? */
+static bool
+is_indexed(Relation table, Node *expr)
+{
+	List			  *keys = NIL;
+	CsReading		   reading;
+	const CsIndexPath *paths;
+	int				   npaths;
+
+	while (IsA(expr, RelabelType))
+		expr = (Node *) ((RelabelType *) expr)->arg;
+	for (; cs_reading_of(expr, &reading); expr = (Node *) reading.input)
+	{
+		Const *key = reading.access == CS_ACCESS_KEY ? linitial(reading.operands) : NULL;
+
+		if (key != NULL && IsA(key, Const) && !key->constisnull)
+			keys = lcons(TextDatumGetCString(key->constvalue), keys);
+		else
+			keys = NIL;
+	}
+	if (!IsA(expr, Var) || ((Var *) expr)->varattno <= 0)
+		return false;
+	npaths = cs_indexed_paths(table, ((Var *) expr)->varattno, &paths);
+	for (const CsIndexPath *path = paths; path < paths + npaths; path++)
+	{
+		int ncommon = Min(path->nkeys, list_length(keys));
+
+		while (ncommon > 0 && strcmp(path->keys[ncommon - 1], list_nth(keys, ncommon - 1)) == 0)
+			ncommon--;
+		if (ncommon == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_searched(Relation table, Node *clause)
+{
+	ScalarArrayOpExpr *list = (ScalarArrayOpExpr *) clause;
+	OpExpr			  *op = (OpExpr *) clause;
+	CsQuestion		   question;
+	ListCell		  *cell;
+
+	if (is_andclause(clause) || is_orclause(clause))
+	{
+		foreach(cell, ((BoolExpr *) clause)->args)
+			if (is_searched(table, lfirst(cell)) == is_andclause(clause))
+				return is_andclause(clause);
+		return is_orclause(clause);
+	}
+	if (cs_question_of(clause, &question))
+		return !question.negated && question.function != F_ARRAYCONTAINED &&
+			   is_indexed(table, (Node *) question.subject);
+	if (IsA(clause, ScalarArrayOpExpr) && list->useOr && get_oprrest(list->opno) == F_EQSEL)
+		return !contain_var_clause(lsecond(list->args)) && is_indexed(table, linitial(list->args));
+	for (int side = 0; IsA(clause, OpExpr) && side < 2; side++)
+		if (get_oprrest(op->opno) == F_EQSEL && list_length(op->args) == 2 &&
+			!contain_var_clause(list_nth(op->args, !side)))
+			return is_indexed(table, list_nth(op->args, side));
+	return false;
+}
+
+Selectivity
+cs_lookup_indexed_share(PlannerInfo *root, RelOptInfo *rel, Relation table)
+{
+	List	 *matched = NIL;
+	ListCell *cell;
+
+	if (cs_definition_of(table, CS_TEXT_INVERTED) == NULL)
+		return 1;
+	foreach(cell, rel->baserestrictinfo)
+		if (is_searched(table, (Node *) lfirst_node(RestrictInfo, cell)->clause))
+			matched = lappend(matched, lfirst(cell));
 	return clauselist_selectivity(root, matched, (int) rel->relid, JOIN_INNER, NULL);
 }
 

@@ -22,4 +22,7 @@ extern List *cs_lookup_pathkeys(PlannerInfo *root, RelOptInfo *rel, Oid relid,
 /* Add to the costs of a table's index paths what it takes to fetch and decode their rows. */
 extern void cs_lookup_cost_index_paths(RelOptInfo *rel, Bitmapset *used);
 
+/* The share of a table's rows that its inverted indexes leave. */
+extern Selectivity cs_lookup_indexed_share(PlannerInfo *root, RelOptInfo *rel, Relation table);
+
 #endif

@@ -15,6 +15,7 @@
 #include "optimizer/restrictinfo.h"
 #include "planner/lookup.h"
 #include "planner/paths.h"
+#include "planner/uses.h"
 #include "storage/census.h"
 #include "utils/lsyscache.h"
 #include "utils/spccache.h"
@@ -31,21 +32,6 @@
 /* The part of the work that a running bound is expected to leave. */
 #define TOPN_SHARE 0.15
 
-static Plan *
-plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
-		  List *children)
-{
-	CustomScan *plan =
-		cs_plan_create(path, &cs_scan_methods, tlist, extract_actual_clauses(clauses, false));
-
-	plan->scan.scanrelid = rel->relid;
-	plan->custom_private =
-		list_concat(plan->custom_private, list_copy_tail(path->custom_private, CS_PATH_NCOMMON));
-	return &plan->scan.plan;
-}
-
-static const CustomPathMethods methods = {"ColumnstoreScan", plan_scan};
-
 static Bitmapset *
 columns_used(RelOptInfo *rel)
 {
@@ -57,6 +43,23 @@ columns_used(RelOptInfo *rel)
 		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
 	return used;
 }
+
+static Plan *
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+		  List *children)
+{
+	CustomScan *plan =
+		cs_plan_create(path, &cs_scan_methods, tlist, extract_actual_clauses(clauses, false));
+
+	plan->scan.scanrelid = rel->relid;
+	plan->custom_exprs =
+		lappend(plan->custom_exprs, cs_document_uses(root, rel, columns_used(rel)));
+	plan->custom_private =
+		list_concat(plan->custom_private, list_copy_tail(path->custom_private, CS_PATH_NCOMMON));
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods methods = {"ColumnstoreScan", plan_scan};
 
 /* A custom scan's slot is virtual, and has no transaction ids. */
 static bool
@@ -117,7 +120,7 @@ leaves_little_work(PlannerInfo *root, RelOptInfo *rel)
 
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options,
-			Relids outer, int nworkers)
+			Selectivity indexed_share, Relids outer, int nworkers)
 {
 	bool		alone = bms_membership(root->all_baserels) == BMS_SINGLETON;
 	CsBoundPlan bound = alone ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
@@ -158,7 +161,7 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 		(path->path.param_info ? path->path.param_info->ppi_rows : rel->rows) / divisor);
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
-	share = cs_lookup_share(root, rel, options, clauses);
+	share = cs_lookup_share(root, rel, options, clauses) * indexed_share;
 	work = (rel->pages * page_cost * Min(ncolumns / Max(rel->max_attr, 1), 1) / 2 +
 			(rel->tuples - nlogged) * (ncolumns * CS_VALUE_COST + quals.per_tuple / 20)) *
 			   Min(share + ASSUMED_OVERSHOOT_NROWS / Max(rel->tuples, 1), 1) +
@@ -257,14 +260,17 @@ without_sequential_scans(List *paths)
 }
 
 static List *
-whole_paths(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options)
+whole_paths(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options,
+			Selectivity indexed_share)
 {
-	List *paths = list_make1(create_path(root, rel, used, options, rel->lateral_relids, 0));
-	int	  nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
-											 -1, max_parallel_workers_per_gather);
+	List *paths =
+		list_make1(create_path(root, rel, used, options, indexed_share, rel->lateral_relids, 0));
+	int nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
+										   -1, max_parallel_workers_per_gather);
 
 	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
-		paths = lappend(paths, create_path(root, rel, used, options, NULL, nworkers));
+		paths =
+			lappend(paths, create_path(root, rel, used, options, indexed_share, NULL, nworkers));
 	return paths;
 }
 
@@ -274,23 +280,26 @@ cs_whole_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relation table)
 	CsOptions  options = *cs_options_of(table);
 	Bitmapset *used = columns_used(rel);
 
-	return uses_transaction_columns(used) ? NIL : whole_paths(root, rel, used, &options);
+	return uses_transaction_columns(used) ?
+			   NIL :
+			   whole_paths(root, rel, used, &options, cs_lookup_indexed_share(root, rel, table));
 }
 
 static void
 add_custom_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
 {
-	CsOptions options = *cs_options_of(table);
-	List	 *wholes = whole_paths(root, rel, used, &options);
-	Path	 *whole = linitial(wholes);
-	ListCell *cell;
+	CsOptions	options = *cs_options_of(table);
+	Selectivity indexed_share = cs_lookup_indexed_share(root, rel, table);
+	List	   *wholes = whole_paths(root, rel, used, &options, indexed_share);
+	Path	   *whole = linitial(wholes);
+	ListCell   *cell;
 
 	rel->pathlist = without_sequential_scans(rel->pathlist);
 	rel->partial_pathlist = without_sequential_scans(rel->partial_pathlist);
 	add_ordered_paths(root, rel, table, &options, (CustomPath *) whole);
 	add_path(rel, whole);
 	foreach(cell, cs_lookup_sources(root, rel, &options))
-		add_path(rel, create_path(root, rel, used, &options, lfirst(cell), 0));
+		add_path(rel, create_path(root, rel, used, &options, indexed_share, lfirst(cell), 0));
 	if (list_length(wholes) > 1)
 		add_partial_path(rel, lsecond(wholes));
 }
