@@ -73,25 +73,22 @@ CALL columnstore.compact('plain', major => true);
 CALL columnstore.compact('sorted', major => true);
 DELETE FROM plain WHERE id % 100 = 0;
 DELETE FROM sorted WHERE id % 100 = 0;
-CREATE TABLE before USING heap AS
-	SELECT table_name, tablet_id FROM columnstore.tablets WHERE table_name IN ('plain', 'sorted');
-CREATE VIEW kept AS
-	SELECT table_name, count(*) AS tablets, count(b) AS kept
-	FROM columnstore.tablets LEFT JOIN before b USING (table_name, tablet_id)
-	WHERE table_name IN ('plain', 'sorted') GROUP BY 1 ORDER BY table_name::text;
+CREATE VIEW written AS
+	SELECT table_name, compacted_rows FROM columnstore.tables WHERE table_name IN ('plain', 'sorted')
+	ORDER BY table_name::text;
+TABLE written;
 SELECT columnstore.configure(name, inverted => '{tag}') FROM unnest('{plain,sorted}'::regclass[]) name;
 CALL columnstore.compact('plain');
 CALL columnstore.compact('sorted');
-TABLE kept;
-INSERT INTO before SELECT table_name, tablet_id FROM columnstore.tablets WHERE table_name IN ('plain', 'sorted');
+TABLE written;
 ALTER TABLE plain RENAME tag TO label;
 CALL columnstore.compact('plain');
 CALL columnstore.compact('sorted');
-TABLE kept;
+TABLE written;
 SELECT * FROM columnstore.verify('sorted');
 SELECT count(*) FROM (TABLE plain INTERSECT ALL TABLE sorted) same;
 SELECT * FROM sorted WHERE id IN (99, 100, 101) ORDER BY id;
-DROP TABLE plain, sorted, before CASCADE;
+DROP TABLE plain, sorted CASCADE;
 
 -- Partitions follow by the names of columns, unless they have their own.
 CREATE TABLE top (a int, b text, c jsonb) PARTITION BY LIST (a);

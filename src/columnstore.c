@@ -8,6 +8,7 @@
 
 #include "am/am.h"
 #include "background/board.h"
+#include "background/launcher.h"
 #include "background/visit.h"
 #include "background/wake.h"
 #include "compaction/reclaim.h"
@@ -61,6 +62,7 @@ _PG_init(void)
 		&cs_autocompact_interval, cs_autocompact_interval, 1, SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S,
 		NULL, NULL, NULL);
 	cs_wake_init();
+	cs_launcher_init();
 	cs_label_init();
 	cs_ddl_init();
 	cs_am_init(cs_vacuum);

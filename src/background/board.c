@@ -13,6 +13,7 @@
 
 #include "access/xact.h"
 #include "background/board.h"
+#include "background/worker.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
@@ -114,13 +115,13 @@ next_database(void)
 
 /* A database that is new to the board is due for a survey.  NULL if all places are busy. */
 static Database *
-find_my_database(TimestampTz now)
+find_database(Oid oid, TimestampTz now)
 {
 	Database *place = NULL;
 
 	for (Database *each = board->databases; each < board->databases + board->ndatabases; each++)
 	{
-		if (each->oid == MyDatabaseId)
+		if (each->oid == oid)
 			return each;
 		if (!each->is_claimed && each->due_at == CS_NEVER)
 			place = each;
@@ -128,22 +129,14 @@ find_my_database(TimestampTz now)
 	if (board->ndatabases < NDATABASES)
 		place = &board->databases[board->ndatabases++];
 	if (place != NULL)
-		*place = (Database){.oid = MyDatabaseId, .needs_survey = true, .due_at = now};
+		*place = (Database){.oid = oid, .needs_survey = true, .due_at = now};
 	return place;
 }
 
-/* The postmaster starts a worker again after an error or a crash, but not after exit status 0. */
 static bool
 launch_worker(void)
 {
-	BackgroundWorker worker = {.bgw_name = "columnstore worker",
-							   .bgw_type = "columnstore worker",
-							   .bgw_flags =
-								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
-							   .bgw_restart_time = 1,
-							   .bgw_library_name = "$libdir/columnstore",
-							   .bgw_function_name = "columnstore_worker_main"};
+	BackgroundWorker worker = cs_worker_describe("columnstore worker", "columnstore_worker_main");
 
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
 }
@@ -223,7 +216,7 @@ cs_board_post(const List *relids)
 		return;
 	now = GetCurrentTimestamp();
 	lock_board();
-	database = find_my_database(now);
+	database = find_database(MyDatabaseId, now);
 	foreach(cell, database != NULL ? relids : NIL)
 	{
 		uint64			  request = request_for(lfirst_oid(cell));
@@ -239,12 +232,18 @@ cs_board_post(const List *relids)
 }
 
 void
-cs_board_introduce(void)
+cs_board_introduce(Oid oid, bool again)
 {
 	TimestampTz now = GetCurrentTimestamp();
+	Database   *database;
 
 	lock_board();
-	find_my_database(now);
+	database = find_database(oid, now);
+	if (database != NULL && again)
+	{
+		database->needs_survey = true;
+		database->due_at = Min(database->due_at, now);
+	}
 	unlock_and_launch(now);
 }
 

@@ -19,13 +19,13 @@ extern int cs_max_nworkers;
 /* False if shared memory has no room for it. */
 extern bool cs_board_attach(void);
 
-/* For sessions.  Both start a worker if one is needed and can be had. */
+/* For sessions and the launcher.  Both start a worker if one is needed and can be had. */
 
 /* Say that these tables have changed.  Takes no lock if that is known already. */
 extern void cs_board_post(const List *relids);
 
-/* Have this database surveyed, unless it has been since the server started. */
-extern void cs_board_introduce(void);
+/* Have a database surveyed, if it has not been since the server started, or again. */
+extern void cs_board_introduce(Oid database, bool again);
 
 /* For workers. */
 

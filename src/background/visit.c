@@ -6,22 +6,28 @@
  * directory again.  So a busy table is compacted whenever its log is long, and
  * any other at most once in an interval.  Once writes stop it is compacted until
  * nothing is left to do, and only then is its file cut short.
+ *
+ * Policies run at most once in an interval, and take at most a tenth of the time.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
 #include "access/xact.h"
 #include "am/am.h"
+#include "background/board.h"
+#include "background/launcher.h"
 #include "background/visit.h"
 #include "compaction/attempt.h"
 #include "compaction/backlog.h"
 #include "compaction/progress.h"
 #include "pgstat.h"
+#include "policy/policy.h"
 #include "storage/guard.h"
 #include "storage/lmgr.h"
 #include "storage/options.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 /* Worth a compaction as soon as writes stop, and a closer watch until then. */
@@ -35,6 +41,9 @@
 /* After an error, or when old snapshots, open transactions or locks outlast the retries. */
 #define HELD_UP_USECS (2 * INTERVAL_USECS)
 #define NRETRIES 5
+
+/* The rest after a run of the policies, in multiples of its length. */
+#define POLICY_REST 9
 
 typedef struct Look
 {
@@ -54,6 +63,7 @@ cs_watch_written(CsWatch *watch, TimestampTz now)
 		watch->due_at = Min(watch->due_at, now + LOOK_USECS);
 	watch->is_owed &= cs_watch_is_busy(watch, now);
 	watch->written_at = now;
+	watch->owes_policies = true;
 	watch->nretries = NRETRIES;
 }
 
@@ -64,6 +74,7 @@ cs_watch_surveyed(CsWatch *watch, TimestampTz now)
 		return;
 	watch->since = watch->due_at = now;
 	watch->nretries = 1;
+	watch->owes_policies = true;
 }
 
 bool
@@ -172,9 +183,6 @@ visit_table(CsWatch *watch, Relation rel)
 	TimestampTz now = GetCurrentTimestamp();
 	bool		is_busy = cs_watch_is_busy(watch, now);
 
-	if (!cs_am_is_columnstore(rel) || RelationUsesLocalBuffers(rel) ||
-		!cs_options_of(rel)->auto_compact)
-		return false;
 	watch->has_failed = false;
 	if (!take_look(watch, &look))
 		return true;
@@ -189,6 +197,69 @@ visit_table(CsWatch *watch, Relation rel)
 	return true;
 }
 
+static void
+commit_and_go_on(void)
+{
+	CommitTransactionCommand();
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+}
+
+/* Closes the table, and returns it opened again in another transaction. */
+static Relation
+carry_out_policies(CsWatch *watch, Relation rel)
+{
+	TimestampTz	  started_at = GetCurrentTimestamp();
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "columnstore policies", ALLOCSET_SMALL_SIZES);
+	TimestampTz ended_at;
+	ErrorData  *error;
+
+	MemoryContextSwitchTo(context);
+	pgstat_report_activity(STATE_RUNNING,
+						   psprintf("carrying out the policies of %s", full_name(rel)));
+	relation_close(rel, NoLock);
+	error = cs_policies_carry_out(watch->relid, &(CsPolicyOptions){true, DEBUG1, commit_and_go_on});
+	pgstat_report_activity(STATE_IDLE, NULL);
+	rel = relation_open(watch->relid, NoLock);
+
+	ended_at = GetCurrentTimestamp();
+	watch->owes_policies = error != NULL;
+	watch->policies_due_at = ended_at + Max(INTERVAL_USECS, POLICY_REST * (ended_at - started_at));
+	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		cs_attempt_warn(error, psprintf("automatic policies of table %s", full_name(rel)));
+	MemoryContextSwitchTo(CurTransactionContext);
+	MemoryContextDelete(context);
+	return rel;
+}
+
+static bool
+awaits_policies(const CsWatch *watch, Relation rel)
+{
+	return cs_policies_exist(rel) &&
+		   (watch->owes_policies || (cs_launcher_exists() && cs_policies_need_clock(rel)));
+}
+
+/* Closes the table. */
+static bool
+serve_table(CsWatch *watch, Relation rel)
+{
+	bool is_served = cs_am_is_columnstore(rel) && !RelationUsesLocalBuffers(rel) &&
+					 cs_options_of(rel)->auto_compact;
+	bool keeps_watch;
+
+	if (is_served && watch->policies_due_at <= GetCurrentTimestamp() && awaits_policies(watch, rel))
+		rel = carry_out_policies(watch, rel);
+	keeps_watch = is_served && visit_table(watch, rel);
+	if (is_served && awaits_policies(watch, rel))
+	{
+		watch->due_at = Min(keeps_watch ? watch->due_at : CS_NEVER, watch->policies_due_at);
+		keeps_watch = true;
+	}
+	relation_close(rel, NoLock);
+	return keeps_watch;
+}
+
 bool
 cs_visit(CsWatch *watch)
 {
@@ -199,13 +270,9 @@ cs_visit(CsWatch *watch)
 	StartTransactionCommand();
 	if (!ConditionalLockRelationOid(watch->relid, ShareUpdateExclusiveLock))
 		retry_later(watch);
-	else if ((rel = try_relation_open(watch->relid, NoLock)) == NULL)
-		keeps_watch = false;
 	else
-	{
-		keeps_watch = visit_table(watch, rel);
-		relation_close(rel, NoLock);
-	}
+		keeps_watch =
+			(rel = try_relation_open(watch->relid, NoLock)) != NULL && serve_table(watch, rel);
 	CommitTransactionCommand();
 	return keeps_watch;
 }

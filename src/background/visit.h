@@ -1,6 +1,6 @@
 /*
  * visit.h
- *		Look at one table, and compact it if its time has come.
+ *		Look at one table, and carry out its policies and compact it if their time has come.
  */
 #ifndef CS_VISIT_H
 #define CS_VISIT_H
@@ -14,12 +14,14 @@ extern int cs_autocompact_interval;
 typedef struct CsWatch
 {
 	Oid			relid;
-	TimestampTz since;		/* when it was first watched, or last compacted */
-	TimestampTz written_at; /* 0 if only a survey found it */
-	TimestampTz due_at;		/* of the next visit */
-	int			nretries;	/* that are left before it counts as held up */
-	bool		is_owed;	/* compact it as soon as it is quiet */
-	bool		has_failed; /* so that writes bring the next visit no sooner */
+	TimestampTz since;			 /* when it was first watched, or last compacted */
+	TimestampTz written_at;		 /* 0 if only a survey found it */
+	TimestampTz due_at;			 /* of the next visit */
+	int			nretries;		 /* that are left before it counts as held up */
+	bool		is_owed;		 /* compact it as soon as it is quiet */
+	bool		has_failed;		 /* so that writes bring the next visit no sooner */
+	bool		owes_policies;	 /* they have not run since the last write */
+	TimestampTz policies_due_at; /* they run no sooner */
 } CsWatch;
 
 /* Start or renew a watch.  A new one is zeroed, but for its table. */

@@ -37,7 +37,7 @@ follow_transaction(XactEvent event, void *argument)
 	if (relids != NIL)
 		cs_board_post(relids);
 	else
-		cs_board_introduce();
+		cs_board_introduce(MyDatabaseId, false);
 	is_introduced = true;
 }
 

@@ -12,6 +12,7 @@
 #include "background/board.h"
 #include "background/visit.h"
 #include "background/wake.h"
+#include "background/worker.h"
 #include "compaction/progress.h"
 #include "compaction/survey.h"
 #include "miscadmin.h"
@@ -48,8 +49,31 @@ static HTAB		  *watches;
 static bool		   needs_survey;
 static TimestampTz surveyed_at;
 
-static void
-nap(long milliseconds)
+BackgroundWorker
+cs_worker_describe(const char *name, const char *function)
+{
+	BackgroundWorker worker = {.bgw_flags =
+								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
+							   .bgw_restart_time = 1,
+							   .bgw_library_name = "$libdir/columnstore"};
+
+	strlcpy(worker.bgw_name, name, sizeof(worker.bgw_name));
+	strlcpy(worker.bgw_type, name, sizeof(worker.bgw_type));
+	strlcpy(worker.bgw_function_name, function, sizeof(worker.bgw_function_name));
+	return worker;
+}
+
+void
+cs_worker_take_signals(void)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+}
+
+void
+cs_worker_nap(long milliseconds)
 {
 	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, milliseconds,
 					 PG_WAIT_EXTENSION);
@@ -173,7 +197,7 @@ serve_database(void)
 			return Max(next, GetCurrentTimestamp());
 		if (next > now + MAX_WAIT_USECS && now - arrived_at >= LINGER_USECS)
 			return next;
-		nap(is_behind ? 0 : NAP_MS);
+		cs_worker_nap(is_behind ? 0 : NAP_MS);
 	}
 }
 
@@ -195,13 +219,11 @@ columnstore_worker_main(Datum argument)
 	TimestampTz due_at;
 	Oid			database;
 
-	pqsignal(SIGHUP, SignalHandlerForConfigReload);
-	pqsignal(SIGTERM, die);
-	BackgroundWorkerUnblockSignals();
+	cs_worker_take_signals();
 	if (!cs_board_attach() || !cs_board_join())
 		return;
 	while (!OidIsValid(database = cs_board_claim(&due_at)) && due_at != CS_NEVER)
-		nap(NAP_MS);
+		cs_worker_nap(NAP_MS);
 	if (OidIsValid(database))
 	{
 		connect_to(database);

@@ -89,15 +89,18 @@ cs_attempt_was_interrupted(const ErrorData *error)
 		   error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
+const char *
+cs_attempt_describe(const ErrorData *error)
+{
+	return error->detail ? psprintf("%s: %s", error->message, error->detail) : error->message;
+}
+
 static void
 write_failure(void *argument)
 {
-	const Attempt	*attempt = argument;
-	const ErrorData *error = attempt->error;
+	const Attempt *attempt = argument;
 
-	cs_status_fail(cs_table_get(attempt->rel),
-				   error->detail ? psprintf("%s: %s", error->message, error->detail) :
-								   error->message);
+	cs_status_fail(cs_table_get(attempt->rel), cs_attempt_describe(attempt->error));
 }
 
 void

@@ -19,6 +19,9 @@ extern ErrorData *cs_attempt_compaction(Relation rel, const CsCompactOptions *op
 /* Was it a cancel or a wait for a lock, and so no fault of the table? */
 extern bool cs_attempt_was_interrupted(const ErrorData *error);
 
+/* Its message and detail. */
+extern const char *cs_attempt_describe(const ErrorData *error);
+
 /* Put a fault in the table's status, if its metapage allows.  Needs the same lock. */
 extern void cs_attempt_record_failure(Relation rel, const ErrorData *error);
 

@@ -24,7 +24,7 @@ CsBacklog
 cs_backlog_of(CsTable *table, const CsStatus *status)
 {
 	uint64		  signature = cs_rollups_signature(table->rel);
-	CsRecipe	  recipe = cs_recipe_of(table->rel);
+	CsRecipe	  recipe = cs_recipe_with_cold(table->rel);
 	CsCensus	  census = cs_census_take(table);
 	const CsMeta *meta = &table->meta;
 	double	  nnew_mark_pages = (double) meta->lists[CS_LIST_MARKS].nitems - status->nmark_pages;
@@ -40,10 +40,10 @@ cs_backlog_of(CsTable *table, const CsStatus *status)
 	{
 		const CsEntry *entry = (CsEntry *) table->lists[CS_LIST_DIRECTORY].items + i;
 
-		backlog.has_work |= entry->kind == CS_ENTRY_RESERVATION ||
+		backlog.has_work |= entry->kind == CS_ENTRY_RESERVATION || entry->ended_xid != 0 ||
 							(cs_entry_is_tablet(entry) && entry->settled_xid <= entry->max_xid);
-		backlog.has_work |=
-			cs_rollups_are_stale(entry, signature) || cs_recipe_is_stale(&recipe, table, entry);
+		backlog.has_work = backlog.has_work || cs_rollups_are_stale(entry, signature) ||
+						   cs_recipe_is_stale(&recipe, table, entry);
 		nnew_tablets += cs_entry_is_tablet(entry) && entry->data.id > status->last_serial;
 	}
 	for (uint32 i = 0; i < meta->lists[CS_LIST_LOG].nitems; i++)

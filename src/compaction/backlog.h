@@ -13,7 +13,7 @@ typedef struct CsBacklog
 	double size;	 /* 1 where it starts to cost readers more than a compaction would */
 } CsBacklog;
 
-/* Reads only the metapage and the lists. */
+/* Reads the metapage and the lists, and with cold_after some footers. */
 extern CsBacklog cs_backlog_of(CsTable *table, const CsStatus *status);
 
 #endif

@@ -46,7 +46,10 @@ fold_tablet(CsJob *job, int tabletno)
 		write_dead_rows(job, &new, needed, ndead);
 	if (job->horizon > old->min_xid)
 		new.settled_xid = Max(old->settled_xid, Min(job->horizon, old->max_xid + 1));
-	if (new.ndead != old->ndead || new.settled_xid != old->settled_xid)
+	if (old->ended_xid != 0 && cs_xact_state((TransactionId) old->ended_xid) == CS_XACT_ABORTED)
+		new.ended_xid = 0;
+	if (new.ndead != old->ndead || new.settled_xid != old->settled_xid ||
+		new.ended_xid != old->ended_xid)
 		cs_edit_replace(&job->edit, job->table->rel, old, &new);
 }
 

@@ -27,7 +27,8 @@ cs_job_builder(CsJob *job)
 bool
 cs_job_is_stale(CsJob *job, int tabletno)
 {
-	return cs_view_may_see(job->view, tabletno) &&
+	return cs_view_entry(job->view, tabletno)->ended_xid == 0 &&
+		   cs_view_may_see(job->view, tabletno) &&
 		   cs_recipe_is_stale(&job->recipe, job->table, cs_view_entry(job->view, tabletno));
 }
 

@@ -30,6 +30,7 @@ typedef struct Unit
 	uint64 nlive;
 	double fill;		/* how many full tablets its live rows would make */
 	bool   is_sorted;	/* by the table's key */
+	bool   is_ended;	/* in some tablet, whose rows would come back if they were copied */
 	bool   must_change; /* even with no other to join */
 } Unit;
 
@@ -46,6 +47,7 @@ measure(CsJob *job, int first)
 	{
 		const CsEntry *entry = cs_view_entry(job->view, i);
 
+		unit.is_ended |= entry->ended_xid != 0;
 		unit.nlive += entry->nrows - entry->ndead;
 		nkilobytes += entry->raw_nkilobytes * (1 - (double) entry->ndead / entry->nrows);
 	}
@@ -88,7 +90,7 @@ choose_units(CsJob *job, bool sorted, int *nchosen)
 		 first = cs_view_end_of_run(job->view, first))
 	{
 		units[nunits] = measure(job, first);
-		nunits += units[nunits].is_sorted == sorted;
+		nunits += units[nunits].is_sorted == sorted && !units[nunits].is_ended;
 	}
 	qsort(units, nunits, sizeof(Unit), compare_fills);
 	for (int i = 0; i < nunits && (sorted || units[i].fill <= 0.5); i++)

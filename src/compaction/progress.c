@@ -15,6 +15,7 @@
 #include "pgstat.h"
 #include "shims.h"
 #include "storage/lmgr.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
@@ -30,6 +31,7 @@ static struct
 {
 	Relation	rel;
 	bool		yields;
+	List	   *watched; /* in TopTransactionContext */
 	TimestampTz started_at;
 	TimestampTz checked_at;
 	uint64		nexpected_rows;
@@ -53,6 +55,15 @@ cs_progress_end(void)
 {
 	running.yields = false;
 	pgstat_progress_end_command();
+}
+
+void
+cs_progress_watch(Oid relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	running.watched = lappend_oid(running.watched, relid);
+	MemoryContextSwitchTo(caller);
 }
 
 void
@@ -97,6 +108,22 @@ cs_progress_database_is_wanted(void)
 	return false;
 }
 
+static bool
+is_any_watched_wanted(void)
+{
+	ListCell *cell;
+
+	foreach(cell, running.watched)
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		if (LockHasWaiters(&tag, RowExclusiveLock, false))
+			return true;
+	}
+	return false;
+}
+
 void
 cs_progress_check(void)
 {
@@ -105,7 +132,7 @@ cs_progress_check(void)
 		!TimestampDifferenceExceeds(running.checked_at, GetCurrentTimestamp(), YIELD_CHECK_MS))
 		return;
 	running.checked_at = GetCurrentTimestamp();
-	if (LockHasWaitersRelation(running.rel, ShareUpdateExclusiveLock) ||
+	if (LockHasWaitersRelation(running.rel, ShareUpdateExclusiveLock) || is_any_watched_wanted() ||
 		cs_progress_database_is_wanted())
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				errmsg("compaction of table \"%s\" gave way to another session",

@@ -14,7 +14,8 @@ typedef enum CsPhase
 	CS_PHASE_SWEEP,
 	CS_PHASE_FOLD,
 	CS_PHASE_MERGE,
-	CS_PHASE_SHRINK
+	CS_PHASE_SHRINK,
+	CS_PHASE_POLICY
 } CsPhase;
 
 /*
@@ -23,6 +24,9 @@ typedef enum CsPhase
  */
 extern void cs_progress_begin(Relation rel, bool yields);
 extern void cs_progress_end(void);
+
+/* Also yield to those who wait for this table, on which we hold RowExclusiveLock. */
+extern void cs_progress_watch(Oid relid);
 
 extern void cs_progress_phase(CsPhase phase);
 

@@ -16,30 +16,48 @@
 #include "executor/spi.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "policy/policy.h"
 #include "utils/syscache.h"
 
 PG_FUNCTION_INFO_V1(columnstore_compact);
 
-/* False if it failed and the call goes on. */
+/* Raises the error, unless the call is to go on with other tables. */
+static void
+report(ErrorData *error, Relation rel, bool is_alone)
+{
+	if (is_alone || cs_attempt_was_interrupted(error))
+		ReThrowError(error);
+	cs_attempt_warn(error, psprintf("compaction of table \"%s\"", RelationGetRelationName(rel)));
+}
+
+/* False if it failed and the call goes on.  A policy that fails does not prevent compaction. */
 static bool
 compact_table(Oid relid, const CsCompactOptions *options, bool was_named, bool is_alone)
 {
 	Relation   rel;
-	ErrorData *error;
+	ErrorData *policy_error = NULL;
+	ErrorData *error = NULL;
 
 	if (!SearchSysCacheExists1(RELOID, relid) || (!was_named && !cs_target_may_maintain(relid)))
 		return true;
 	rel = cs_target_open(relid, ShareUpdateExclusiveLock);
 	if (rel == NULL)
 		return true;
-	error = cs_attempt_compaction(rel, options, false);
-	if (error != NULL && (is_alone || cs_attempt_was_interrupted(error)))
-		ReThrowError(error);
+	if (cs_policies_exist(rel))
+	{
+		relation_close(rel, NoLock);
+		policy_error =
+			cs_policies_carry_out(relid, &(CsPolicyOptions){false, options->elevel, SPI_commit});
+		rel = relation_open(relid, NoLock);
+	}
+	if (policy_error == NULL || !cs_attempt_was_interrupted(policy_error))
+		error = cs_attempt_compaction(rel, options, false);
+	if (policy_error != NULL)
+		report(policy_error, rel, is_alone && error == NULL);
 	if (error != NULL)
-		cs_attempt_warn(error,
-						psprintf("compaction of table \"%s\"", RelationGetRelationName(rel)));
+		report(error, rel, is_alone);
 	relation_close(rel, NoLock);
-	return error == NULL;
+	return error == NULL && policy_error == NULL;
 }
 
 Datum

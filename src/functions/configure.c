@@ -9,13 +9,17 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
+#include "functions/clock.h"
 #include "functions/items.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "policy/check.h"
+#include "policy/query.h"
 #include "shims.h"
 #include "storage/changed.h"
 #include "storage/definition.h"
 #include "storage/options.h"
+#include "storage/owner.h"
 #include "storage/select.h"
 #include "tcop/utility.h"
 #include "utils/array.h"
@@ -226,11 +230,54 @@ set_inverted(Relation rel, const List *items)
 						items != NIL ? cs_definition_compose(list.data, NULL) : "");
 }
 
+/* An interval is written in a style that every session reads alike. */
+static char *
+spell_value(Oid type, Datum value)
+{
+	CsCaller caller = cs_owner_enter(GetUserId());
+	Oid		 output;
+	bool	 is_varlena;
+	char	*text;
+
+	getTypeOutputInfo(type, &output, &is_varlena);
+	text = OidOutputFunctionCall(output, value);
+	cs_owner_leave(caller);
+	return text;
+}
+
+static void
+set_text(Relation rel, CsTextKind kind, Oid type, Datum value)
+{
+	const char *text = spell_value(type, value);
+
+	if (kind == CS_TEXT_INVERTED)
+		set_inverted(rel, strings_of(value));
+	else if (type != TEXTOID || *text == '\0')
+		cs_definition_store(rel, kind, "", text);
+	else if (kind == CS_TEXT_COMPACT_QUERY)
+		cs_query_store(rel, text);
+	else
+		cs_definition_store(rel, kind, "", cs_definition_compose(text, NULL));
+}
+
+/* What only modifies another option may outlast it.  What needs the time column may not. */
+static void
+check_policies(Relation rel, FunctionCallInfo configure)
+{
+	for (CsTextKind kind = 0; kind < CS_TEXT_ROLLUP; kind++)
+		if ((kind != CS_TEXT_KEEP_VERSIONS && kind != CS_TEXT_COMPACT_AFTER) ||
+			(kind == CS_TEXT_COMPACT_AFTER &&
+			 cs_definition_of(rel, CS_TEXT_COMPACT_QUERY) != NULL) ||
+			(configure != NULL && !configure->args[TEXT_ARGUMENT(kind)].isnull))
+			cs_check_needs(rel, kind);
+}
+
 /* After the table come the settings and then the texts, in their order.  A null leaves one as it is. */
 Datum
 columnstore_configure(PG_FUNCTION_ARGS)
 {
 	Edit edit = begin_edit(fcinfo, "columnstore.configure()");
+	bool sets_policy = false;
 
 	cs_target_check_kind(RelationGetRelid(edit.rel));
 	for (CsSetting setting = 0; setting < CS_NSETTINGS; setting++)
@@ -244,8 +291,20 @@ columnstore_configure(PG_FUNCTION_ARGS)
 			set_list(&edit, setting, TextDatumGetCString(PG_GETARG_DATUM(setting + 1)));
 	}
 	finish_edit(&edit);
-	if (!PG_ARGISNULL(TEXT_ARGUMENT(CS_TEXT_INVERTED)))
-		set_inverted(edit.rel, strings_of(PG_GETARG_DATUM(TEXT_ARGUMENT(CS_TEXT_INVERTED))));
+	for (CsTextKind kind = 0; kind < CS_TEXT_ROLLUP; kind++)
+	{
+		if (PG_ARGISNULL(TEXT_ARGUMENT(kind)))
+			continue;
+		set_text(edit.rel, kind, get_fn_expr_argtype(fcinfo->flinfo, TEXT_ARGUMENT(kind)),
+				 PG_GETARG_DATUM(TEXT_ARGUMENT(kind)));
+		sets_policy |= kind != CS_TEXT_INVERTED;
+	}
+	if (sets_policy)
+	{
+		check_policies(edit.rel, fcinfo);
+		cs_check_triggers(RelationGetRelid(edit.rel));
+		cs_clock_advise(edit.rel);
+	}
 	relation_close(edit.rel, NoLock);
 	PG_RETURN_VOID();
 }
@@ -274,6 +333,8 @@ columnstore_reset(PG_FUNCTION_ARGS)
 	foreach(cell, kinds)
 		if (cs_label_text(&edit.before[0], lfirst_int(cell), "") != NULL)
 			cs_definition_remove(edit.rel, lfirst_int(cell), "");
+	if (kinds != NIL)
+		check_policies(edit.rel, NULL);
 	relation_close(edit.rel, NoLock);
 	PG_RETURN_VOID();
 }

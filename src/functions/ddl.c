@@ -10,16 +10,20 @@
 
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "functions/ddl.h"
+#include "policy/check.h"
 #include "storage/definition.h"
 #include "storage/indexed.h"
 #include "utils/lsyscache.h"
@@ -51,8 +55,9 @@ typedef struct Threat
 } Threat;
 
 static object_access_hook_type previous_hook;
-static List					  *threats;		  /* in TopTransactionContext */
-static bool					   is_in_command; /* some DDL has begun in this transaction */
+static List					  *threats; /* in TopTransactionContext */
+static List *additions;		/* likewise: the addresses of new triggers, columns and partitions */
+static bool	 is_in_command; /* some DDL has begun in this transaction */
 
 static const CsDefinition *
 find_definition(Oid relid, CsTextKind kind, const char *name)
@@ -142,21 +147,27 @@ note_named(const ObjectAddress *object, const char *name, bool is_drop)
 
 	foreach(table, cs_label_tables_with(name))
 	{
+		Relation rel = try_relation_open(lfirst_oid(table), AccessShareLock);
 		int		 nlabels;
-		CsLabel *labels = cs_label_read(lfirst_oid(table), &nlabels);
+		CsLabel *labels = rel != NULL ? cs_label_read(lfirst_oid(table), &nlabels) : NULL;
 
 		foreach(cell, labels != NULL ? labels[0].texts : NIL)
-		{
-			const CsText	   *text = lfirst(cell);
-			const CsDefinition *definition =
-				strstr(text->value, name) != NULL ?
-					find_definition(lfirst_oid(table), text->kind, text->name) :
-					NULL;
-
-			if (definition != NULL && definition->query != NULL)
-				add_threat(lfirst_oid(table), text, object, is_drop);
-		}
+			if (strstr(((CsText *) lfirst(cell))->value, name) != NULL &&
+				cs_definition_is_sound(rel, lfirst(cell)))
+				add_threat(lfirst_oid(table), lfirst(cell), object, is_drop);
+		if (rel != NULL)
+			relation_close(rel, AccessShareLock);
 	}
+}
+
+static void
+note_addition(const ObjectAddress *object)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	additions =
+		lappend(additions, memcpy(palloc(sizeof(ObjectAddress)), object, sizeof(ObjectAddress)));
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -167,6 +178,11 @@ follow_object(ObjectAccessType access, Oid classid, Oid oid, int subid, void *ar
 
 	if (previous_hook != NULL)
 		previous_hook(access, classid, oid, subid, argument);
+	if (is_in_command &&
+		(access == OAT_POST_CREATE ?
+			 classid == TriggerRelationId || (classid == RelationRelationId && subid > 0) :
+			 access == OAT_POST_ALTER && classid == InheritsRelationId))
+		note_addition(&object);
 	if (!is_in_command || (access != OAT_DROP && access != OAT_POST_ALTER))
 		return;
 	if (classid == RelationRelationId && subid > 0)
@@ -201,6 +217,37 @@ judge(const Threat *threat)
 						threat->kind == CS_TEXT_ROLLUP ? "drop_rollup" : "reset"));
 }
 
+static Oid
+table_of_trigger(Oid trigger)
+{
+	Relation  catalog = table_open(TriggerRelationId, AccessShareLock);
+	HeapTuple tuple = get_catalog_object_by_oid(catalog, Anum_pg_trigger_oid, trigger);
+
+	table_close(catalog, AccessShareLock);
+	return tuple != NULL ? ((Form_pg_trigger) GETSTRUCT(tuple))->tgrelid : InvalidOid;
+}
+
+/* A new column is allowed, because the query cannot be given an output for it before. */
+static void
+judge_addition(const ObjectAddress *object)
+{
+	const CsDefinition *query;
+
+	if (object->classId != RelationRelationId)
+	{
+		cs_check_triggers(object->classId == TriggerRelationId ?
+							  table_of_trigger(object->objectId) :
+							  object->objectId);
+		return;
+	}
+	query = find_definition(object->objectId, CS_TEXT_COMPACT_QUERY, "");
+	if (query != NULL && query->query == NULL && query->source == object->objectId)
+		ereport(WARNING, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("option \"compact_query\" of table \"%s\" cannot be used: %s",
+					   get_rel_name(object->objectId), query->problem),
+				errhint("Set it again with columnstore.configure()."));
+}
+
 /* Being called loads the library. */
 Datum
 columnstore_load(PG_FUNCTION_ARGS)
@@ -213,18 +260,21 @@ Datum
 columnstore_check_ddl(PG_FUNCTION_ARGS)
 {
 	List	 *taken = threats;
+	List	 *added = additions;
 	ListCell *cell;
 
-	threats = NIL;
+	threats = additions = NIL;
 	foreach(cell, taken)
 		judge(lfirst(cell));
+	foreach(cell, added)
+		judge_addition(lfirst(cell));
 	PG_RETURN_VOID();
 }
 
 static void
 end_transaction(XactEvent event, void *argument)
 {
-	threats = NIL;
+	threats = additions = NIL;
 	is_in_command = false;
 }
 
@@ -245,4 +295,5 @@ cs_ddl_init(void)
 	RegisterXactCallback(end_transaction, NULL);
 	RegisterSubXactCallback(end_subtransaction, NULL);
 	cs_definition_set_check(CS_TEXT_INVERTED, cs_indexed_check);
+	cs_check_init();
 }

@@ -17,19 +17,31 @@
 /* So that no cutoff is out of a timestamp's range. */
 #define MAX_NYEARS 1000
 
+bool
+cs_age_is_time(Oid typid)
+{
+	Oid base = getBaseType(typid);
+
+	return base == DATEOID || base == TIMESTAMPOID || base == TIMESTAMPTZOID;
+}
+
+CsCutoff
+cs_age_of_column(Relation rel, AttrNumber attno)
+{
+	return (CsCutoff){attno, getBaseType(TupleDescAttr(rel->rd_att, attno - 1)->atttypid)};
+}
+
 void
 cs_age_check_column(Relation rel, const Query *query)
 {
 	const Node *column = list_length(query->targetList) == 1 ?
 							 (Node *) linitial_node(TargetEntry, query->targetList)->expr :
 							 NULL;
-	Oid			type;
 
 	if (column == NULL || !IsA(column, Var))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("option \"time_column\" must be the name of one column"));
-	type = getBaseType(exprType(column));
-	if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+	if (!cs_age_is_time(exprType(column)))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("a time column cannot have type %s", format_type_be(exprType(column))),
 				errhint("It must be a timestamptz, a timestamp or a date."));
@@ -66,7 +78,7 @@ cs_age_cutoff(Relation rel, CsTextKind interval, TimestampTz now)
 
 	if (age == NULL || age->query == NULL || (cutoff.attno = cs_age_column(rel)) == 0)
 		return cutoff;
-	cutoff.typid = getBaseType(TupleDescAttr(rel->rd_att, cutoff.attno - 1)->atttypid);
+	cutoff = cs_age_of_column(rel, cutoff.attno);
 	cutoff.time = DatumGetTimestamp(DirectFunctionCall2(
 		timestamp_mi_interval, TimestampGetDatum(now), cs_definition_value(age->query)));
 

@@ -22,6 +22,11 @@ typedef struct CsCutoff
 extern void cs_age_check_column(Relation rel, const Query *query);
 extern void cs_age_check_interval(Relation rel, const Query *query);
 
+extern bool cs_age_is_time(Oid typid);
+
+/* A cutoff for a column of such a type, whose time is yet to be set. */
+extern CsCutoff cs_age_of_column(Relation rel, AttrNumber attno);
+
 /* Zero if the table has no time column that can be used. */
 extern AttrNumber cs_age_column(Relation rel);
 

@@ -25,6 +25,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 typedef struct Cached
@@ -180,11 +181,17 @@ static void
 try_to_analyze(Load *load)
 {
 	ErrorData *error = NULL;
+	bool	   needs_snapshot = !ActiveSnapshotSet();
 
+	/* Reading a literal may run a domain's check. */
+	if (needs_snapshot)
+		PushActiveSnapshot(GetCatalogSnapshot(RelationRelationId));
 	if (IsInParallelMode())
 		analyze(load);
 	else
 		error = cs_guard_keeping(analyze, load);
+	if (needs_snapshot)
+		PopActiveSnapshot();
 	if (error != NULL && !is_lasting(error))
 		ReThrowError(error);
 	if (error != NULL)
@@ -384,6 +391,15 @@ cs_definition_of(Relation rel, CsTextKind kind)
 	List *definitions = cs_definitions_of(rel, kind);
 
 	return definitions != NIL ? linitial(definitions) : NULL;
+}
+
+bool
+cs_definition_is_sound(Relation rel, const CsText *text)
+{
+	Load load = begin_load(rel, rel->rd_id);
+
+	aim_load(&load, rel->rd_id, text);
+	return cs_guard(analyze, &load) == NULL;
 }
 
 /* A null text removes it.  Returns whether there was one. */

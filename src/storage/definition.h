@@ -46,6 +46,12 @@ extern List *cs_definitions_of(Relation rel, CsTextKind kind);
 /* For kinds without names.  NULL if there is none. */
 extern CsDefinition *cs_definition_of(Relation rel, CsTextKind kind);
 
+/*
+ * Can one of a table's own be used?  Loading the others increments the command
+ * counter; this does not, and so may be asked in the middle of DDL.
+ */
+extern bool cs_definition_is_sound(Relation rel, const CsText *text);
+
 /* The value of an option that is an interval or a number, from its query. */
 static inline Datum
 cs_definition_value(const Query *query)

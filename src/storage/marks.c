@@ -304,6 +304,18 @@ collect_live(CsTable *table, Buffer buffer, CsMarkSet *set)
 	}
 }
 
+void
+cs_marks_read_live(CsTable *table, CsRowId rowid, CsMarkSet *set)
+{
+	Buffer buffer = find_page(table, rowid, BUFFER_LOCK_SHARE);
+
+	start_set(set, buffer);
+	if (buffer == InvalidBuffer)
+		return;
+	collect_live(table, buffer, set);
+	cs_marks_unlock_row(set);
+}
+
 /* Rewrite a locked page with the marks of a set, and unlock it. */
 static void
 rewrite_page(CsTable *table, const CsMarkSet *set)

@@ -58,6 +58,9 @@ typedef struct CsMarkSet
 /* All marks but locks on the page that covers an id. */
 extern void cs_marks_read_page(CsTable *table, CsRowId rowid, CsMarkSet *set);
 
+/* All marks on that page that have not lapsed, locks too. */
+extern void cs_marks_read_live(CsTable *table, CsRowId rowid, CsMarkSet *set);
+
 /* The marks of one row. */
 extern void cs_marks_read_row(CsTable *table, CsRowId rowid, CsMarkSet *set);
 

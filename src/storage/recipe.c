@@ -53,8 +53,8 @@ cs_recipe_apply(const CsRecipe *recipe, CsWriter *writer)
 	return recipe->hash | (is_cold ? CS_RECIPE_COLD : 0);
 }
 
-bool
-cs_recipe_is_due_to_cool(const CsRecipe *recipe, CsTable *table, const CsEntry *entry)
+static bool
+is_due_to_cool(const CsRecipe *recipe, CsTable *table, const CsEntry *entry)
 {
 	CsTimeSpan span;
 
@@ -64,10 +64,22 @@ cs_recipe_is_due_to_cool(const CsRecipe *recipe, CsTable *table, const CsEntry *
 	return span.has_times && span.max < recipe->cold.time;
 }
 
+uint32
+cs_recipe_count_cooling(const CsRecipe *recipe, CsTable *table)
+{
+	const CsList *directory = &table->lists[CS_LIST_DIRECTORY];
+	uint32		  ntablets = 0;
+
+	cs_table_refresh(table, CS_LOAD(CS_LIST_DIRECTORY));
+	for (uint32 i = 0; i < directory->chain.nitems; i++)
+		ntablets += is_due_to_cool(recipe, table, (CsEntry *) directory->items + i);
+	return ntablets;
+}
+
 bool
 cs_recipe_is_stale(const CsRecipe *recipe, CsTable *table, const CsEntry *entry)
 {
 	return (cs_entry_is_tablet(entry) && recipe->hash != 0 &&
 			(entry->recipe & ~CS_RECIPE_COLD) != recipe->hash) ||
-		   cs_recipe_is_due_to_cool(recipe, table, entry);
+		   is_due_to_cool(recipe, table, entry);
 }

@@ -33,10 +33,10 @@ extern CsRecipe cs_recipe_with_cold(Relation rel);
 /* Prepare a writer that holds a tablet's rows for encoding.  Returns the entry's recipe. */
 extern uint32 cs_recipe_apply(const CsRecipe *recipe, CsWriter *writer);
 
-/* Is the tablet old enough to be cold, but not compressed so?  May read its footer. */
-extern bool cs_recipe_is_due_to_cool(const CsRecipe *recipe, CsTable *table, const CsEntry *entry);
+/* The tablets that are old enough to be cold, but not compressed so.  Reads footers. */
+extern uint32 cs_recipe_count_cooling(const CsRecipe *recipe, CsTable *table);
 
-/* That, or does it lack an index? */
+/* Is it one of those, or does it lack an index? */
 extern bool cs_recipe_is_stale(const CsRecipe *recipe, CsTable *table, const CsEntry *entry);
 
 #endif

@@ -7,6 +7,7 @@
 #include "access/parallel.h"
 #include "access/sysattr.h"
 #include "access/xlog.h"
+#include "storage/ending.h"
 #include "storage/insert.h"
 #include "storage/log.h"
 #include "storage/predicate.h"
@@ -88,7 +89,8 @@ cs_row_origin(CsTable *table, CsRow *row)
 bool
 cs_row_ending(CsTable *table, CsRowId rowid, CsMark *ending)
 {
-	return cs_marks_read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending);
+	return (cs_marks_read_ending(table, rowid, ending) && !cs_mark_has_lapsed(table, ending)) ||
+		   (cs_ending_of_row(table, rowid, ending) && !cs_mark_has_lapsed(table, ending));
 }
 
 /* An index drops a dead row's entry outside WAL, so a crash must not undo the commit. */
@@ -124,8 +126,10 @@ cs_row_is_visible(CsTable *table, CsRow *row, Snapshot snapshot, bool *dead)
 	/* Until its inserter has committed, nobody else's deletion of a row matters. */
 	if (snapshot->snapshot_type == SNAPSHOT_DIRTY && TransactionIdIsValid(snapshot->xmin))
 		return true;
-	ended =
-		cs_marks_read_ending(table, row->rowid, &ending) && cs_viewer_sees_ending(&viewer, &ending);
+	ended = (cs_marks_read_ending(table, row->rowid, &ending) &&
+			 cs_viewer_sees_ending(&viewer, &ending)) ||
+			(cs_ending_of_tablet(row->entry, row->rowid, &ending) &&
+			 cs_viewer_sees_ending(&viewer, &ending));
 	if (ended && dead != NULL)
 		*dead = is_ended_for_good(table, ending.xid);
 	if (!ended && viewer.serializable)

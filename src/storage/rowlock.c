@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "shims.h"
 #include "storage/changed.h"
+#include "storage/ending.h"
 #include "storage/predicate.h"
 #include "storage/rowlock.h"
 #include "storage/xact.h"
@@ -36,29 +37,38 @@ modes_conflict(LockTupleMode a, LockTupleMode b)
 	return a + b >= LockTupleExclusive;
 }
 
+static void
+weigh_mark(const CsTable *table, const CsMark *mark, LockTupleMode mode, Standing *standing)
+{
+	CsXactState state = cs_xact_widen(mark->xid) < table->meta.folded_xid.value ?
+							CS_XACT_ABORTED :
+							cs_xact_state(mark->xid);
+
+	if (state == CS_XACT_OURS)
+		standing->own_mode = Max(standing->own_mode, (int) mark->mode);
+	if (state == CS_XACT_RUNNING && modes_conflict(mark->mode, mode) &&
+		!TransactionIdIsValid(standing->blocker))
+		standing->blocker = mark->xid;
+	if (state != CS_XACT_ABORTED && mark->action != CS_ACTION_LOCK)
+	{
+		standing->has_ending = true;
+		standing->ending = *mark;
+		standing->ender = state;
+	}
+}
+
+/* Lock a row's marks.  Its own ending comes before its tablet's. */
 static Standing
-assess(CsTable *table, const CsMarkSet *set, LockTupleMode mode)
+lock_and_assess(CsTable *table, CsRowId rowid, LockTupleMode mode, CsMarkSet *set)
 {
 	Standing standing = {.own_mode = -1};
+	CsMark	 of_tablet;
+	bool	 tablet_is_ended = cs_ending_lock_row(table, rowid, set, &of_tablet);
 
-	for (const CsMark *mark = set->marks; mark < set->marks + set->nmarks; mark++)
-	{
-		CsXactState state = cs_xact_widen(mark->xid) < table->meta.folded_xid.value ?
-								CS_XACT_ABORTED :
-								cs_xact_state(mark->xid);
-
-		if (state == CS_XACT_OURS)
-			standing.own_mode = Max(standing.own_mode, (int) mark->mode);
-		if (state == CS_XACT_RUNNING && modes_conflict(mark->mode, mode) &&
-			!TransactionIdIsValid(standing.blocker))
-			standing.blocker = mark->xid;
-		if (state != CS_XACT_ABORTED && mark->action != CS_ACTION_LOCK)
-		{
-			standing.has_ending = true;
-			standing.ending = *mark;
-			standing.ender = state;
-		}
-	}
+	for (int i = 0; i < set->nmarks; i++)
+		weigh_mark(table, &set->marks[i], mode, &standing);
+	if (tablet_is_ended && !standing.has_ending)
+		weigh_mark(table, &of_tablet, mode, &standing);
 	return standing;
 }
 
@@ -119,8 +129,7 @@ lock_versions(CsTable *table, CsMark mark)
 		Standing  standing;
 
 		CHECK_FOR_INTERRUPTS();
-		cs_marks_lock_row(table, mark.rowid, &set);
-		standing = assess(table, &set, mark.mode);
+		standing = lock_and_assess(table, mark.rowid, mark.mode, &set);
 		if (standing.has_ending && standing.ender == CS_XACT_COMMITTED &&
 			modes_conflict(standing.ending.mode, mark.mode))
 		{
@@ -222,8 +231,7 @@ cs_rowlock_claim(CsTable *table, CsRow *row, CsClaim *claim, TM_FailureData *fai
 		bool	  blocked;
 		bool	  must_follow;
 
-		cs_marks_lock_row(table, row->rowid, &set);
-		standing = assess(table, &set, mode);
+		standing = lock_and_assess(table, row->rowid, mode, &set);
 		result = judge_ending(&standing, &claim->mark);
 		blocked = TransactionIdIsValid(standing.blocker);
 		must_follow =

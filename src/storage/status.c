@@ -8,8 +8,12 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/definition.h"
 #include "storage/options.h"
 #include "storage/status.h"
+#include "utils/acl.h"
+#include "utils/rls.h"
 #include "utils/timestamp.h"
 
 #define STATUS_OFFSET (BLCKSZ - sizeof(CsStatus))
@@ -65,18 +69,41 @@ write_status(CsTable *table, CsStatus *status)
 	cs_change_finish(&change);
 }
 
+static void
+set_error(CsStatus *status, const char *message, bool is_policy_error)
+{
+	status->failed_at = message != NULL ? GetCurrentTimestamp() : 0;
+	status->is_policy_error = message != NULL && is_policy_error;
+	memset(status->error, 0, sizeof(status->error));
+	if (message != NULL)
+		memcpy(status->error, message,
+			   pg_mbcliplen(message, (int) strlen(message), sizeof(status->error) - 1));
+}
+
+static bool
+has_policies(Relation rel)
+{
+	for (CsTextKind kind = CS_TEXT_TTL; kind <= CS_TEXT_COLD_AFTER; kind++)
+		if (cs_definition_of(rel, kind) != NULL)
+			return true;
+	return false;
+}
+
 void
 cs_status_succeed(CsTable *table, bool is_finished, uint64 nwritten_rows)
 {
-	CsStatus old = cs_status_read(table);
+	CsStatus status = cs_status_read(table);
 
-	write_status(table, &(CsStatus){.key_hash = hash_sort_key(table->rel),
-									.last_serial = table->meta.last_serial,
-									.nmark_pages = table->meta.lists[CS_LIST_MARKS].nitems,
-									.is_finished = is_finished,
-									.compacted_at = GetCurrentTimestamp(),
-									.ncompactions = old.ncompactions + 1,
-									.nwritten_rows = old.nwritten_rows + nwritten_rows});
+	status.key_hash = hash_sort_key(table->rel);
+	status.last_serial = table->meta.last_serial;
+	status.nmark_pages = table->meta.lists[CS_LIST_MARKS].nitems;
+	status.is_finished = is_finished;
+	status.compacted_at = GetCurrentTimestamp();
+	status.ncompactions++;
+	status.nwritten_rows += nwritten_rows;
+	if (!status.is_policy_error || !has_policies(table->rel))
+		set_error(&status, NULL, false);
+	write_status(table, &status);
 }
 
 void
@@ -85,11 +112,40 @@ cs_status_fail(CsTable *table, const char *message)
 	CsStatus status = cs_status_read(table);
 
 	status.is_finished = false;
-	status.failed_at = GetCurrentTimestamp();
-	memset(status.error, 0, sizeof(status.error));
-	memcpy(status.error, message,
-		   pg_mbcliplen(message, (int) strlen(message), sizeof(status.error) - 1));
+	set_error(&status, message, false);
 	write_status(table, &status);
+}
+
+void
+cs_status_end_policies(CsTable *table, const char *message)
+{
+	CsStatus status = cs_status_read(table);
+
+	if (message == NULL && !status.is_policy_error)
+		return;
+	set_error(&status, message, true);
+	write_status(table, &status);
+}
+
+void
+cs_status_set_watermark(CsTable *table, uint64 nonce, CsTextKind policy,
+						const CsWatermark *watermark)
+{
+	CsStatus status = cs_status_read(table);
+
+	*cs_status_watermark(&status, policy) = *watermark;
+	if (table->meta.nonce == nonce)
+		write_status(table, &status);
+}
+
+const char *
+cs_status_error(Relation rel, const CsStatus *status)
+{
+	if (!status->is_policy_error ||
+		(pg_class_aclcheck(rel->rd_id, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+		 check_enable_rls(rel->rd_id, InvalidOid, true) != RLS_ENABLED))
+		return status->error;
+	return "a policy failed; those who may read all rows can see why";
 }
 
 bool

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "storage/ending.h"
 #include "storage/row.h"
 #include "storage/run.h"
 #include "storage/view_state.h"
@@ -85,6 +86,7 @@ judge_each_insertion(CsView *view, int tabletno)
 	}
 }
 
+/* Also judges the ending of the whole tablet. */
 static void
 judge_insertions(CsView *view, int tabletno)
 {
@@ -92,6 +94,12 @@ judge_insertions(CsView *view, int tabletno)
 	CsOrigin	   origin = {entry->min_xid, 0, entry->min_xid < entry->settled_xid};
 	CsSight		   sight;
 
+	if (cs_ending_is_seen(&view->viewer, entry))
+	{
+		view->match = CS_MATCH_NONE;
+		view->nended = entry->nrows - entry->ndead;
+		return;
+	}
 	if (cs_viewer_sees_all(&view->viewer, entry))
 		return;
 	if (entry->min_xid != entry->max_xid)
@@ -244,6 +252,8 @@ cs_view_may_see(CsView *view, int tabletno)
 	const CsEntry *entry = view->tablets[tabletno].entry;
 
 	view->probed = -1;
+	if (cs_ending_is_seen(&view->viewer, entry))
+		return false;
 	return entry->min_xid != entry->max_xid || cs_viewer_sees_all(&view->viewer, entry) ||
 		   cs_viewer_judge_insertion(
 			   &view->viewer, (CsOrigin){entry->min_xid, 0, entry->min_xid < entry->settled_xid}) ==
@@ -274,7 +284,7 @@ cs_view_keep_visible(CsView *view, int tabletno, uint32 vectorno, uint32 nvector
 	const CsMask  *visible;
 	CsMatch		   match;
 
-	if (view->judged != tabletno)
+	if (view->judged != tabletno && entry->ended_xid == 0)
 	{
 		bool   is_plain = !has_marks(view) && cs_viewer_sees_all(&view->viewer, entry);
 		uint32 count = is_plain ? 0 : cs_mask_count(rows);

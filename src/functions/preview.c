@@ -1,0 +1,81 @@
+/*
+ * preview.c
+ *		columnstore.preview(): what a table's policies would do now.
+ *
+ * It runs the owner's SQL and counts rows past row-level security, so it is for
+ * those who may compact the table.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "funcapi.h"
+#include "functions/target.h"
+#include "policy/policy.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+
+PG_FUNCTION_INFO_V1(columnstore_preview);
+
+static const CsPolicyEffect *
+find_effect(const List *effects, Oid relid, CsTextKind policy)
+{
+	ListCell *cell;
+
+	foreach(cell, effects)
+	{
+		const CsPolicyEffect *effect = lfirst(cell);
+
+		if (effect->relid == relid && effect->policy == policy)
+			return effect;
+	}
+	return NULL;
+}
+
+/* One preview of keep_latest answers for several partitions, so the effects are kept. */
+static void
+preview_table(Relation rel, List **effects, ReturnSetInfo *result)
+{
+	for (CsTextKind policy = 0; policy < CS_NTEXT_KINDS; policy++)
+	{
+		const CsPolicyEffect *effect =
+			policy == CS_TEXT_KEEP_LATEST ? find_effect(*effects, rel->rd_id, policy) : NULL;
+
+		if (effect == NULL)
+		{
+			List *found = cs_policy_preview(rel, policy);
+
+			effect = find_effect(found, rel->rd_id, policy);
+			if (policy == CS_TEXT_KEEP_LATEST)
+				*effects = list_concat(*effects, found);
+		}
+		if (effect != NULL)
+			tuplestore_putvalues(result->setResult, result->setDesc,
+								 (Datum[]){ObjectIdGetDatum(rel->rd_id),
+										   CStringGetTextDatum(cs_text_kind_name(policy)),
+										   Int64GetDatum(effect->nremoved),
+										   Int64GetDatum(effect->nadded),
+										   Int64GetDatum(effect->ntablets)},
+								 (bool[5]){0});
+	}
+}
+
+Datum
+columnstore_preview(PG_FUNCTION_ARGS)
+{
+	List	 *relids = cs_target_expand(PG_GETARG_OID(0));
+	List	 *effects = NIL;
+	ListCell *cell;
+
+	cs_target_check_maintain(PG_GETARG_OID(0));
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, relids)
+	{
+		Relation rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
+
+		if (rel == NULL)
+			continue;
+		preview_table(rel, &effects, (ReturnSetInfo *) fcinfo->resultinfo);
+		relation_close(rel, NoLock);
+	}
+	return (Datum) 0;
+}
