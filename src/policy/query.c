@@ -25,10 +25,6 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#if PG_VERSION_NUM < 180000
-#define flatten_group_exprs(root, query, node) (node)
-#endif
-
 static bool
 takes_output(Form_pg_attribute column)
 {
