@@ -11,7 +11,7 @@
 static char *
 deparse(void *expr, List *context, ExplainState *es)
 {
-	return deparse_expression(expr, context, list_length(es->rtable) > 1 || es->verbose, false);
+	return deparse_expression(expr, context, CS_EXPLAIN_NRELATIONS(es) > 1 || es->verbose, false);
 }
 
 void

@@ -20,7 +20,9 @@ typedef enum CsPlanExprs
 
 	CS_JOIN_PROBE_KEYS,
 	CS_JOIN_BUILD_KEYS,
-	CS_JOIN_FILTERS /* what else a pair must pass to be a match */
+	CS_JOIN_FILTERS, /* what else a pair must pass to be a match */
+
+	CS_ROLLUP_EDGE_TIMES = CS_EXPRS_TOP_COUNTS + 1 /* one for each of CS_ROLLUP_EDGES */
 } CsPlanExprs;
 
 /* The lists in custom_private.  Each kind of node continues them. */
@@ -50,9 +52,26 @@ typedef enum CsPlanPrivate
 	CS_AGG_SETS,							/* lists of key numbers; one list for plain GROUP BY */
 	CS_AGG_GROUPINGS,						/* for each set, the GroupingFuncs' values */
 	CS_AGG_NGROUPS,							/* an estimate, and the cost without the child */
-	CS_AGG_FIRSTS,	   /* for DISTINCT ON, Vars that take the place of aggregates */
-	CS_AGG_FIRST_ORDER /* of the leading ones, as for cs_order_prepare() */
+	CS_AGG_FIRSTS,		/* for DISTINCT ON, Vars that take the place of aggregates */
+	CS_AGG_FIRST_ORDER, /* of the leading ones, as for cs_order_prepare() */
+
+	/* A rollup's scan tuple has keys, then states, then what only the qualifiers need. */
+	CS_ROLLUP_KEYS = CS_PRIVATE_TOP_ORDER + 1, /* these two are over the child's output */
+	CS_ROLLUP_STATES,
+	CS_ROLLUP_IDENTITY,		 /* name, fingerprint and number of chunks; NIL if none is stored */
+	CS_ROLLUP_SOURCES,		 /* the scan tuple, as a target list over the stored chunks */
+	CS_ROLLUP_LOCAL_BUCKETS, /* those that must also be buckets in the session's time zone */
+	CS_ROLLUP_EDGES /* those whose times are compared with one that must not be inside a bucket */
 } CsPlanPrivate;
+
+/* The integers that describe a bucket or an edge. */
+typedef enum CsBucketField
+{
+	CS_BUCKET_CHUNK,
+	CS_BUCKET_GRAIN,
+	CS_EDGE_IS_ZONED,
+	CS_EDGE_IS_AFTER /* the time that is compared, as for <= and > */
+} CsBucketField;
 
 /* Whatever is above the node will ask for all its rows. */
 #define CS_PLAN_DRAINED 1
@@ -79,6 +98,7 @@ typedef enum CsPlanPrivate
 extern const CustomScanMethods cs_scan_methods;
 extern const CustomScanMethods cs_join_methods;
 extern const CustomScanMethods cs_agg_methods;
+extern const CustomScanMethods cs_rollup_methods;
 
 /* columnstore.memory_budget, in kB */
 extern int cs_memory_budget;

@@ -44,20 +44,6 @@ typedef struct Grouping
 	double ngroups;
 } Grouping;
 
-static Node *
-refer_to_child(Node *node, void *tlist)
-{
-	TargetEntry *entry;
-
-	if (node == NULL)
-		return NULL;
-	if (!IsA(node, Const) && (entry = tlist_member((Expr *) node, tlist)) != NULL)
-		return (Node *) makeVarFromTargetEntry(OUTER_VAR, entry);
-	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
-		elog(ERROR, "variable not found in subplan target list");
-	return expression_tree_mutator(node, refer_to_child, tlist);
-}
-
 static List *
 grouping_values(const Grouping *grouping, List *set)
 {
@@ -116,10 +102,10 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 	const Grouping *grouping = cs_path_details(path);
 	CustomScan	   *plan = cs_plan_create(path, &cs_agg_methods, tlist, grouping->having);
 	Plan		   *child = outerPlan(plan) = linitial(children);
-	List *aggregates = (List *) refer_to_child((Node *) grouping->aggregates, child->targetlist);
-	List *keys = child_columns(grouping->key_inputs, child);
-	Cost  own_cost = path->path.total_cost - cs_path_batch_cost(linitial(path->custom_paths));
-	List *values = NIL;
+	List		   *aggregates = cs_plan_over_child(grouping->aggregates, child);
+	List		   *keys = child_columns(grouping->key_inputs, child);
+	Cost	  own_cost = path->path.total_cost - cs_path_batch_cost(linitial(path->custom_paths));
+	List	 *values = NIL;
 	ListCell *cell;
 
 	foreach(cell, grouping->sets)
@@ -128,7 +114,6 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 		plan->custom_scan_tlist = lappend(
 			plan->custom_scan_tlist, makeTargetEntry(copyObject(lfirst(cell)),
 													 foreach_current_index(cell) + 1, NULL, false));
-	fix_opfuncids((Node *) aggregates);
 	plan->custom_private =
 		list_concat(plan->custom_private,
 					list_make5(keys, grouping->operators, aggregates, grouping->sets, values));
@@ -307,8 +292,9 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 			return false;
 		add_key(grouping, key, clause->eqop, clause->tleSortGroupRef);
 	}
-	grouping->ngroups = estimate_groups(
-		root, grouping->keys, input->parent->rows > 0 ? input->parent->rows : input->rows);
+	grouping->ngroups =
+		estimate_groups(root, before_grouping_sets(root, grouping->keys),
+						input->parent->rows > 0 ? input->parent->rows : input->rows);
 	if (grouping->firsts == NIL)
 		collect_outputs((Node *) list_make2(target->exprs, grouping->having), grouping);
 	if (!added_keys_are_dependent(root, grouping->keys, list_length(clauses)) ||

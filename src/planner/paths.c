@@ -13,6 +13,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "planner/paths.h"
+#include "planner/rollup_rewrite.h"
 #include "utils/lsyscache.h"
 
 #define NAME_PREFIX "Columnstore"
@@ -43,7 +44,7 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 	if (query->sortClause == NIL || query->limitCount == NULL ||
 		query->limitOption == LIMIT_OPTION_WITH_TIES || query->hasWindowFuncs ||
 		query->hasTargetSRFs || root->rowMarks != NIL || query->setOperations != NULL ||
-		root->placeholder_list != NIL ||
+		list_length(root->placeholder_list) > cs_rewrite_nplaceholders(root) ||
 		root->limit_tuples > Min(Max(rel->rows, CS_TOPN_MAX_NROWS) / 10, CS_TOPN_MAX_NROWS) ||
 		stage != last_stage(root))
 		return bound;
@@ -167,6 +168,29 @@ cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, 
 	plan->custom_exprs = list_make3(batch_quals, bound.keys, bound.counts);
 	plan->custom_private = list_make2(linitial(path->custom_private), bound.order);
 	return plan;
+}
+
+static Node *
+refer_to_child(Node *node, void *tlist)
+{
+	TargetEntry *entry;
+
+	if (node == NULL)
+		return NULL;
+	if (!IsA(node, Const) && (entry = tlist_member((Expr *) node, tlist)) != NULL)
+		return (Node *) makeVarFromTargetEntry(OUTER_VAR, entry);
+	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
+		elog(ERROR, "variable not found in subplan target list");
+	return expression_tree_mutator(node, refer_to_child, tlist);
+}
+
+List *
+cs_plan_over_child(List *exprs, const Plan *child)
+{
+	Node *result = refer_to_child((Node *) exprs, child->targetlist);
+
+	fix_opfuncids(result);
+	return (List *) result;
 }
 
 static bool

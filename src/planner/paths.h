@@ -65,6 +65,9 @@ extern const void *cs_path_details(const CustomPath *path);
 extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
 								  List *quals);
 
+/* Expressions for custom_private, with Vars that stand for the outputs of a child. */
+extern List *cs_plan_over_child(List *exprs, const Plan *child);
+
 /*
  * From 16, a column is written differently above an outer join than below it, yet a
  * custom scan may have only one spelling.  Give it that of outputs, or else of its scan tuple.
@@ -101,6 +104,16 @@ extern List *cs_whole_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relation ta
 
 extern void cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte,
 							  bool vectorize);
+
+/*
+ * If a table's rollups can serve the query, rewrite it to merge partial states.  For a
+ * partition this must come before the sizes of relations are worked out.
+ */
+extern void cs_consider_rollups(PlannerInfo *root, RelOptInfo *rel);
+
+/* After that, replace the paths of the table or of each partition by ones that make the states. */
+extern void cs_add_rollup_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
+
 extern void cs_add_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 							  RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
 extern void cs_add_grouping_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output,

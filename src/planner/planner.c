@@ -8,10 +8,12 @@
 #include "postgres.h"
 
 #include "commands/extension.h"
+#include "exec/rollup.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/paths.h"
+#include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "planner/paths.h"
 #include "planner/planner.h"
@@ -22,9 +24,11 @@
 #include "utils/plancache.h"
 
 static bool vectorize = true;
+static bool use_rollups = true;
 
 static planner_hook_type			previous_planner_hook;
 static get_relation_stats_hook_type previous_stats_hook;
+static get_relation_info_hook_type	previous_info_hook;
 static set_rel_pathlist_hook_type	previous_rel_hook;
 static set_join_pathlist_hook_type	previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
@@ -54,11 +58,25 @@ get_statistics(PlannerInfo *root, RangeTblEntry *rte, AttrNumber attno, Variable
 }
 
 static void
+note_relation(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *rel)
+{
+	if (previous_info_hook != NULL)
+		previous_info_hook(root, relid, is_parent, rel);
+	if (vectorize && use_rollups && !is_parent && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+		cs_consider_rollups(root, rel);
+}
+
+static void
 add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 {
 	if (previous_rel_hook != NULL)
 		previous_rel_hook(root, rel, rti, rte);
 	cs_add_scan_paths(root, rel, rte, vectorize);
+	if (vectorize && use_rollups && !rte->inh && rel->reloptkind == RELOPT_BASEREL &&
+		!IS_DUMMY_REL(rel))
+		cs_consider_rollups(root, rel);
+	if (vectorize)
+		cs_add_rollup_paths(root, rel, rte);
 }
 
 static void
@@ -107,12 +125,22 @@ assign_vectorize(bool value, void *extra)
 		ResetPlanCache();
 }
 
+static void
+assign_use_rollups(bool value, void *extra)
+{
+	if (value != use_rollups)
+		ResetPlanCache();
+}
+
 void
 cs_planner_init(void)
 {
 	DefineCustomBoolVariable(
 		"columnstore.vectorize", "Lets queries on columnstore tables use the batch engine.", NULL,
 		&vectorize, true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_vectorize, NULL);
+	DefineCustomBoolVariable("columnstore.use_rollups",
+							 "Lets queries read the rollups of their tables.", NULL, &use_rollups,
+							 true, PGC_USERSET, GUC_EXPLAIN, NULL, assign_use_rollups, NULL);
 	DefineCustomIntVariable(
 		"columnstore.memory_budget",
 		"Sets the memory for one aggregation or join, its parallel workers included.",
@@ -122,11 +150,15 @@ cs_planner_init(void)
 	RegisterCustomScanMethods(&cs_join_methods);
 	RegisterCustomScanMethods(&cs_agg_methods);
 	RegisterCustomScanMethods(&cs_unnest_methods);
+	RegisterCustomScanMethods(&cs_rollup_methods);
+	cs_rollup_init();
 
 	previous_planner_hook = planner_hook;
 	planner_hook = plan_query;
 	previous_stats_hook = get_relation_stats_hook;
 	get_relation_stats_hook = get_statistics;
+	previous_info_hook = get_relation_info_hook;
+	get_relation_info_hook = note_relation;
 	previous_rel_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_rel_paths;
 	previous_join_hook = set_join_pathlist_hook;

@@ -20,6 +20,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_oper.h"
 #include "parser/parsetree.h"
+#include "planner/harmless.h"
 #include "planner/subquery.h"
 #include "rewrite/rewriteManip.h"
 #include "shims.h"
@@ -169,79 +170,6 @@ rewrite_not_in(Query *query, Node *condition)
 	return list_make2(make_not_exists(subquery, test), nulls);
 }
 
-static bool
-function_may_fail(Oid function, void *unused)
-{
-	static const Oid harmless[] = {F_NUMERIC_EQ,  F_NUMERIC_NE,	  F_NUMERIC_LT,	  F_NUMERIC_LE,
-								   F_NUMERIC_GT,  F_NUMERIC_GE,	  F_NUMERIC_ADD,  F_NUMERIC_SUB,
-								   F_NUMERIC_MUL, F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8,
-								   F_DATE_MI};
-
-	for (int i = 0; i < lengthof(harmless); i++)
-		if (function == harmless[i])
-			return false;
-	return !get_func_leakproof(function);
-}
-
-/* Sums of floats and intervals may overflow. */
-static bool
-aggregate_is_harmless(const Aggref *aggref)
-{
-	const char *name = get_func_name(aggref->aggfnoid);
-	Oid			type = aggref->aggargtypes != NIL ? linitial_oid(aggref->aggargtypes) : InvalidOid;
-	bool is_exact = type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
-
-	return aggref->aggfnoid < FirstGenbkiObjectId && aggref->agglevelsup == 0 &&
-		   aggref->aggkind == AGGKIND_NORMAL && aggref->aggorder == NIL &&
-		   (strcmp(name, "count") == 0 || strcmp(name, "min") == 0 || strcmp(name, "max") == 0 ||
-			type == BOOLOID ||
-			(is_exact && (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)));
-}
-
-/* Parts without columns fail for any row or for none. */
-static bool
-may_fail(Node *node, void *unused)
-{
-	if (node == NULL)
-		return false;
-	switch (nodeTag(node))
-	{
-		case T_Aggref:
-			return !aggregate_is_harmless((Aggref *) node) ||
-				   expression_tree_walker(node, may_fail, NULL);
-		case T_OpExpr:
-		case T_FuncExpr:
-		case T_ScalarArrayOpExpr:
-		case T_DistinctExpr:
-		case T_NullIfExpr:
-			if (!contain_vars_of_level(node, 0))
-				return checkExprHasSubLink(node);
-			return check_functions_in_node(node, function_may_fail, NULL) ||
-				   expression_tree_walker(node, may_fail, NULL);
-		case T_Var:
-		case T_Const:
-		case T_Param:
-		case T_List:
-		case T_TargetEntry:
-		case T_SortGroupClause:
-		case T_FromExpr:
-		case T_JoinExpr:
-		case T_RangeTblRef:
-		case T_BoolExpr:
-		case T_NullTest:
-		case T_BooleanTest:
-		case T_RelabelType:
-		case T_CaseExpr:
-		case T_CaseTestExpr:
-		case T_CoalesceExpr:
-		case T_ArrayExpr:
-		case T_SQLValueFunction:
-			return expression_tree_walker(node, may_fail, NULL);
-		default:
-			return true;
-	}
-}
-
 /* Would each run of the subquery have to scan a columnstore table for this column? */
 static bool
 lacks_lookup(Query *subquery, Node *key)
@@ -296,7 +224,7 @@ is_plain_aggregate(Query *subquery)
 		if (rte->rtekind != RTE_JOIN &&
 			(rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_FOREIGN_TABLE ||
 			 rte->tablesample != NULL || has_virtual_column(rte->relid) ||
-			 may_fail((Node *) rte->securityQuals, NULL)))
+			 cs_may_fail((Node *) rte->securityQuals)))
 			return false;
 	}
 	return subquery->hasAggs && list_length(subquery->targetList) == 1 &&
@@ -324,7 +252,7 @@ add_output(Decorrelation *work, void *expr, Index sortgroupref)
 		expr, (AttrNumber) (list_length(work->grouped->targetList) + 1), NULL, false);
 
 	entry->ressortgroupref = sortgroupref;
-	work->has_failed |= may_fail(expr, NULL);
+	work->has_failed |= cs_may_fail(expr);
 	work->grouped->targetList = lappend(work->grouped->targetList, entry);
 	return makeVarFromTargetEntry(work->rtindex, entry);
 }
@@ -374,8 +302,7 @@ move_correlation(Decorrelation *work, Node *condition)
 	clause->tleSortGroupRef = list_length(work->grouped->groupClause) + 1;
 	work->grouped->groupClause = lappend(work->grouped->groupClause, clause);
 	IncrementVarSublevelsUp(list_nth(op->args, !side), -1, 1);
-	work->has_failed |=
-		!lacks_lookup(work->grouped, key) || may_fail(list_nth(op->args, !side), NULL);
+	work->has_failed |= !lacks_lookup(work->grouped, key) || cs_may_fail(list_nth(op->args, !side));
 	lfirst(list_nth_cell(op->args, side)) = add_output(work, key, clause->tleSortGroupRef);
 	work->join_clauses = lappend(work->join_clauses, op);
 	return true;
@@ -417,7 +344,7 @@ decorrelate(Query *query, Query *subquery)
 	result = move_aggregates(result, &work);
 	if (work.has_failed || work.join_clauses == NIL ||
 		contain_vars_of_level((Node *) work.grouped, 1) ||
-		may_fail((Node *) work.grouped->jointree, NULL))
+		cs_may_fail((Node *) work.grouped->jointree))
 		return NULL;
 
 	add_left_join(query, add_subquery(query, work.grouped), work.join_clauses);
