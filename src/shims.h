@@ -21,6 +21,7 @@
 #include "pgstat.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/lmgr.h"
+#include "storage/smgr.h"
 #include "utils/acl.h"
 #include "utils/datetime.h"
 #include "utils/pg_locale.h"
@@ -81,6 +82,15 @@ typedef bool TU_UpdateIndexes;
 	build_expression_pathkey(root, expr, NULL, __VA_ARGS__)
 #define adjust_appendrel_attrs_multilevel(root, node, child, top_parent) \
 	adjust_appendrel_attrs_multilevel(root, node, (child)->relids, (child)->top_parent_relids)
+
+static inline void
+smgrzeroextend(SMgrRelation file, ForkNumber fork, BlockNumber first, int nblocks, bool skip_fsync)
+{
+	static PGAlignedBlock zeros;
+
+	for (int i = 0; i < nblocks; i++)
+		smgrextend(file, fork, first + i, zeros.data, skip_fsync);
+}
 
 typedef int DateTimeErrorExtra;
 #define DecodeTimezoneAbbrev(field, token, type, offset, tz, extra) \
