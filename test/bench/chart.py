@@ -26,7 +26,7 @@ def dot(x: float, y: float, engine: str) -> str:
 
 
 def draw(title: str, output: str) -> str:
-    """A row for each query and a dot for each engine, on a logarithmic scale.  The last engine is set against DuckDB."""
+    """A row for each query and a dot for each engine, on a logarithmic scale; the ratio is for the last engine."""
     engines = re.findall(r"^hot, ms(.*)", output, re.MULTILINE)[0].split()
     rows = re.findall(r"^(\w+)((?: +[\d.]+)+) ?$", output, re.MULTILINE)
     # compare prints tenths of a millisecond.
