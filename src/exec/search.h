@@ -75,7 +75,11 @@ cs_text_create(CsScratch *scratch, Size nbytes)
 static pg_attribute_always_inline bool
 cs_search_may_load(const char *start, Size nbytes)
 {
+#ifdef __SANITIZE_ADDRESS__
+	return false; /* there they go by bytes */
+#else
 	return (uintptr_t) start % 4096 <= 4096 - nbytes;
+#endif
 }
 
 /* Copy into an arena, whose slack may be overwritten.  Returns the copy's end. */
