@@ -11,6 +11,7 @@
  *		runs		the places where a run ends and another follows; one value a run
  *		sparse		the places of the exceptions; the usual value, then theirs
  *		delta		CsDeltaHead; each value's difference from the fourth before it
+ *		squeezed	every value in whole bytes, as one zstd frame; for cold tablets
  *
  * Places are uint16s if they are few, and otherwise a CsMask.
  */
@@ -26,8 +27,8 @@ typedef struct CsBlock
 {
 	int64  min; /* exact, so these are the zone map too */
 	int64  max;
-	uint32 offset; /* within the part */
-	uint16 nplaces;
+	uint32 offset;	/* within the part */
+	uint16 nplaces; /* or the length of a frame */
 	uint8  encoding;
 	uint8  width; /* of the packed values */
 } CsBlock;
@@ -45,6 +46,13 @@ static inline Size
 cs_ints_places_nbytes(int nplaces)
 {
 	return Min(nplaces * sizeof(uint16), sizeof(CsMask));
+}
+
+/* The width at which squeezed values are packed. */
+static inline int
+cs_ints_whole_bytes(int width)
+{
+	return TYPEALIGN(8, width);
 }
 
 static inline uint32

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "encoding/ints.h"
+#include "encoding/zstd_frame.h"
 
 #define NO_BLOCK PG_UINT32_MAX
 
@@ -150,6 +151,11 @@ open_block(CsIntReader *reader, uint32 blockno, Block *block)
 			block->frame.limit = part->step == 1 ? range : range / part->step;
 			check(reader, head.width > 0 && head.width == cs_bitpack_width(block->frame.limit) &&
 							  head.nplaces < block->count);
+			break;
+		case CS_ENCODING_SQUEEZED:
+			block->frame.limit = range / part->step;
+			check(reader, head.width > 0 && head.width == cs_ints_whole_bytes(cs_bitpack_width(
+															  block->frame.limit)));
 			break;
 		default:
 			check(reader, false);
@@ -302,6 +308,26 @@ decode_deltas(CsIntReader *reader, const Block *block, int64 *values)
 }
 
 static void
+decode_squeezed(CsIntReader *reader, const Block *block, int64 *values)
+{
+	char packed[CS_VECTOR_NROWS * sizeof(int64) + CS_WINDOW_SLACK_NBYTES];
+
+	check(reader,
+		  cs_zstd_decompress(
+			  cs_window_get(&reader->window, block->head.offset, block->head.nplaces),
+			  block->head.nplaces, packed, cs_bitpack_nbytes(block->count, block->head.width)) &&
+			  cs_bitunpack(packed, block->count, &block->frame, values));
+}
+
+/* Does one value cost as much as all? */
+static inline bool
+decodes_whole(const Block *block)
+{
+	return block->head.encoding == CS_ENCODING_DELTA ||
+		   block->head.encoding == CS_ENCODING_SQUEEZED;
+}
+
+static void
 decode_block(CsIntReader *reader, Block *block, int64 *values)
 {
 	int64  kept[CS_VECTOR_NROWS + 8];
@@ -326,6 +352,9 @@ decode_block(CsIntReader *reader, Block *block, int64 *values)
 			break;
 		case CS_ENCODING_DELTA:
 			decode_deltas(reader, block, values);
+			break;
+		case CS_ENCODING_SQUEEZED:
+			decode_squeezed(reader, block, values);
 			break;
 		default:
 			fill_sequence(block->frame.base, block->frame.step, block->count, values);
@@ -397,7 +426,7 @@ decode_rows(CsIntReader *reader, Block *block, const uint16 *rows, int nrows, in
 			for (int i = 0; i < nrows; i++)
 				pick_span(reader, block, rows + i, 1, values + i);
 	}
-	else if (encoding != CS_ENCODING_DELTA && nrows <= CS_VECTOR_NROWS / 8)
+	else if (!decodes_whole(block) && nrows <= CS_VECTOR_NROWS / 8)
 	{
 		uint16 ranks[CS_VECTOR_NROWS / 8];
 
@@ -479,7 +508,7 @@ cs_ints_seek(CsIntReader *reader, uint32 index)
 	open_block(reader, blockno, &block);
 	reader->nasked = blockno == reader->asked_blockno ? reader->nasked + 1 : 1;
 	reader->asked_blockno = blockno;
-	if (reader->nasked <= MAX_NSEEKS && !follows && block.head.encoding != CS_ENCODING_DELTA)
+	if (reader->nasked <= MAX_NSEEKS && !follows && !decodes_whole(&block))
 	{
 		decode_rows(reader, &block, &row, 1, &value);
 		return value;

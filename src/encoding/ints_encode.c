@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "encoding/ints.h"
+#include "encoding/zstd_frame.h"
 
 StaticAssertDecl(sizeof(CsBlock) == 24, "CsBlock is on disk");
 
@@ -16,6 +17,13 @@ StaticAssertDecl(sizeof(CsBlock) == 24, "CsBlock is on disk");
 #define RUN_HANDICAP_NBYTES 4
 #define MAX_RUNS_HANDICAP_NBYTES 512
 #define DELTA_HANDICAP_NBYTES 512
+
+/* A cold block has none of those, but zstd must save this fraction of it. */
+#define SQUEEZING_HANDICAP 32
+
+/* No frame with a table of codes is shorter than the first, nor any longer than the second. */
+#define MIN_SQUEEZED_NBYTES 48
+#define MAX_SQUEEZED_NBYTES (CS_VECTOR_NROWS * sizeof(int64) + 512)
 
 typedef struct BlockStats
 {
@@ -124,6 +132,8 @@ CS_KERNEL(void, measure, (const int64 *values, int count, BlockStats *stats), (v
 static Size
 payload_nbytes(const CsBlock *block, int count)
 {
+	if (block->encoding == CS_ENCODING_SQUEEZED)
+		return block->nplaces;
 	if (block->encoding == CS_ENCODING_RUNS || block->encoding == CS_ENCODING_SPARSE)
 		return cs_ints_places_nbytes(block->nplaces) +
 			   cs_bitpack_nbytes(block->nplaces + 1, block->width);
@@ -138,6 +148,9 @@ cost(const CsBlock *block, int count, CsEncodingChoice choice)
 
 	if (choice.forced & block->encoding)
 		return 0;
+	if (choice.is_cold)
+		return block->encoding == CS_ENCODING_SQUEEZED ? nbytes + nbytes / SQUEEZING_HANDICAP :
+														 nbytes;
 	if (block->encoding == CS_ENCODING_RUNS)
 		return nbytes + Min(block->nplaces * RUN_HANDICAP_NBYTES, MAX_RUNS_HANDICAP_NBYTES);
 	if (block->encoding == CS_ENCODING_DELTA)
@@ -182,6 +195,45 @@ choose_encoding(const BlockStats *stats, int count, uint64 step, CsEncodingChoic
 	return best;
 }
 
+/* Bit-pack values that are a multiple of the step above base. */
+CS_KERNEL(void, pack_frame, (const int64 *values, int count, int64 base, const Divider *step, int width, char *out),
+		  (values, count, base, step, width, out))
+{
+	uint64 reduced[CS_VECTOR_NROWS];
+
+	for (Size i = 0; i < count; i++)
+		reduced[i] = ((uint64) values[i] - base) >> step->shift;
+	if (step->inverse != 1)
+		for (Size i = 0; i < count; i++)
+			reduced[i] *= step->inverse;
+	cs_bitpack(reduced, count, width, out);
+}
+
+/* Returns the frame's length.  out has room for MAX_SQUEEZED_NBYTES. */
+static int
+squeeze(const int64 *values, int count, int64 min, const Divider *step, int width, char *out)
+{
+	char packed[CS_VECTOR_NROWS * sizeof(int64) + CS_WINDOW_SLACK_NBYTES];
+
+	Assert(cs_zstd_bound(sizeof(packed)) <= MAX_SQUEEZED_NBYTES);
+	pack_frame(values, count, min, step, width, packed);
+	return (int) cs_zstd_compress(packed, cs_bitpack_nbytes(count, width), true, out);
+}
+
+/* zstd finds the values that are frequent or that come again, which no other encoding does. */
+static void
+consider_squeezing(CsBlock *best, const int64 *values, int count, uint64 step,
+				   CsEncodingChoice choice)
+{
+	char	frame[MAX_SQUEEZED_NBYTES];
+	Divider divider = make_divider(step);
+	int		width = cs_ints_whole_bytes(cs_bitpack_width(((uint64) best->max - best->min) / step));
+
+	if (payload_nbytes(best, count) > MIN_SQUEEZED_NBYTES && !(choice.banned & CS_ENCODING_ZSTD))
+		consider(best, count, choice, CS_ENCODING_SQUEEZED,
+				 squeeze(values, count, best->min, &divider, width, frame), width);
+}
+
 static bool
 is_sequence(const int64 *values, uint32 count)
 {
@@ -219,25 +271,14 @@ cs_ints_plan(CsIntPlan *plan, const int64 *values, uint32 count, CsEncodingChoic
 	{
 		plan->blocks[i] =
 			choose_encoding(&stats[i], cs_ints_block_count(count, i), plan->step, choice);
+		if (choice.is_cold)
+			consider_squeezing(&plan->blocks[i], values + i * CS_VECTOR_NROWS,
+							   cs_ints_block_count(count, i), plan->step, choice);
 		plan->blocks[i].offset = plan->nbytes;
 		plan->nbytes += payload_nbytes(&plan->blocks[i], cs_ints_block_count(count, i));
 	}
 	plan->nbytes = plan->is_sequence ? 0 : plan->nbytes + nblocks * sizeof(CsBlock);
 	pfree(stats);
-}
-
-/* Bit-pack values that are a multiple of the step above base. */
-CS_KERNEL(void, pack_frame, (const int64 *values, int count, int64 base, const Divider *step, int width, char *out),
-		  (values, count, base, step, width, out))
-{
-	uint64 reduced[CS_VECTOR_NROWS];
-
-	for (Size i = 0; i < count; i++)
-		reduced[i] = ((uint64) values[i] - base) >> step->shift;
-	if (step->inverse != 1)
-		for (Size i = 0; i < count; i++)
-			reduced[i] *= step->inverse;
-	cs_bitpack(reduced, count, width, out);
 }
 
 /* Write the places of a block of runs or exceptions, and collect its values. */
@@ -293,13 +334,15 @@ write_block(const CsBlock *block, const int64 *values, int count, const Divider 
 			CsOutput *output)
 {
 	Size  nbytes = payload_nbytes(block, count);
-	char *out = cs_output_reserve(output, nbytes);
+	char *out = cs_output_reserve(output, Max(nbytes, MAX_SQUEEZED_NBYTES));
 	int64 kept[CS_VECTOR_NROWS];
 
 	if (block->encoding == CS_ENCODING_PACKED)
 		pack_frame(values, count, block->min, step, block->width, out);
 	else if (block->encoding == CS_ENCODING_DELTA)
 		write_deltas(block, values, count, step, out);
+	else if (block->encoding == CS_ENCODING_SQUEEZED)
+		squeeze(values, count, block->min, step, block->width, out);
 	else if (block->encoding != CS_ENCODING_CONSTANT)
 	{
 		write_places(block, values, count, kept, out);

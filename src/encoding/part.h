@@ -15,6 +15,7 @@ typedef enum CsEncoding
 	CS_ENCODING_RUNS = 1 << 3,
 	CS_ENCODING_SPARSE = 1 << 4,
 	CS_ENCODING_DELTA = 1 << 5,
+	CS_ENCODING_SQUEEZED = 1 << 6,
 	/* from values to integers */
 	CS_ENCODING_DECIMAL = 1 << 8,
 	CS_ENCODING_ALP = 1 << 9,

@@ -7,7 +7,7 @@
  *
  *		plain
  *		with FSST	each compressed alone, the offsets counting compressed bytes
- *		with zstd	all together, cut into frames of CS_FRAME_NBYTES
+ *		with zstd	all together, cut into frames, whose size is the part's step
  */
 #ifndef CS_STRLIST_H
 #define CS_STRLIST_H
@@ -18,6 +18,7 @@
 
 /* Before compression.  A lookup decompresses this much. */
 #define CS_FRAME_NBYTES (32 * 1024)
+#define CS_COLD_FRAME_NBYTES (256 * 1024)
 
 /* Write count > 0 strings, each with eight readable bytes after it.  Returns the encoding. */
 extern CsEncoding cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice,
@@ -37,9 +38,10 @@ typedef struct CsStrReader
 	uint8				 counts[CS_FSST_ESCAPE + 1]; /* of each symbol's UTF-8 characters */
 
 	CsIntReader frames;
-	uint32		frameno; /* that has been decompressed */
-	Size		frame_nbytes;
+	uint32		frameno;	  /* that has been decompressed */
+	Size		frame_nbytes; /* of all but the last */
 	char	   *frame;
+	Size		frame_capacity;
 
 	/* Once jumping about has cost as much, the whole list is brought in. */
 	uint64		jumped_nbytes; /* decompressed out of order */

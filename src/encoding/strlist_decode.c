@@ -8,10 +8,8 @@
  */
 #include "postgres.h"
 
-#include <zstd.h>
-
 #include "encoding/strlist.h"
-#include "miscadmin.h"
+#include "encoding/zstd_frame.h"
 #include "utils/memutils.h"
 
 #define NO_FRAME PG_UINT32_MAX
@@ -59,7 +57,9 @@ cs_strlist_parts_are_valid(const CsOpenPart *parts, uint32 count)
 	if (symbols != NULL)
 		return frames == NULL && symbols->nbytes == sizeof(CsSymbols);
 	return frames == NULL ||
-		   (bytes->base > 0 && frames->count == (bytes->base - 1) / CS_FRAME_NBYTES + 2 &&
+		   (bytes->base > 0 &&
+			(bytes->step == CS_FRAME_NBYTES || bytes->step == CS_COLD_FRAME_NBYTES) &&
+			frames->count == (bytes->base - 1) / bytes->step + 2 &&
 			frames->count - 1 <= bytes->nbytes / MIN_STORED_FRAME_NBYTES);
 }
 
@@ -74,6 +74,7 @@ cs_strlist_open(CsStrReader *reader, const CsReadContext *context, CsOpenPart *p
 	reader->count = parts[CS_ROLE_OFFSETS].part->count - 1;
 	reader->symbols = NULL;
 	reader->frameno = NO_FRAME;
+	reader->frame_nbytes = bytes->step;
 	reader->jumped_nbytes = 0;
 	reader->is_resident = false;
 	cs_window_open(&reader->bytes, context->buffers, context->source, bytes->offset, bytes->nbytes);
@@ -93,25 +94,18 @@ list_nbytes(const CsStrReader *reader)
 static void
 load_frame(CsStrReader *reader, uint32 frameno)
 {
-	/* One context serves the process, so that an error has none to leak. */
-	static ZSTD_DCtx *context = NULL;
-	int64			  start = cs_ints_get(&reader->frames, frameno);
-	Size			  nbytes = cs_ints_get(&reader->frames, frameno + 1) - start;
-	const char		 *stored = cs_window_get(&reader->bytes, start, nbytes);
+	int64 start = cs_ints_get(&reader->frames, frameno);
+	Size  nbytes = cs_ints_get(&reader->frames, frameno + 1) - start;
+	Size  frame_nbytes =
+		Min(list_nbytes(reader) - frameno * reader->frame_nbytes, reader->frame_nbytes);
 
-	CHECK_FOR_INTERRUPTS();
-	if (context == NULL && (context = ZSTD_createDCtx()) == NULL)
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	if (reader->frame == NULL)
-		reader->frame = MemoryContextAlloc(reader->context->buffers, CS_FRAME_NBYTES);
+	cs_buffer_reserve(reader->context->buffers, &reader->frame, &reader->frame_capacity,
+					  frame_nbytes);
 	if (frameno != reader->frameno + 1)
-		reader->jumped_nbytes += CS_FRAME_NBYTES;
+		reader->jumped_nbytes += reader->frame_nbytes;
 	reader->frameno = NO_FRAME;
-	reader->frame_nbytes =
-		ZSTD_decompressDCtx(context, reader->frame, CS_FRAME_NBYTES, stored, nbytes);
-	check(reader,
-		  reader->frame_nbytes ==
-			  Min(list_nbytes(reader) - (uint64) frameno * CS_FRAME_NBYTES, CS_FRAME_NBYTES));
+	check(reader, cs_zstd_decompress(cs_window_get(&reader->bytes, start, nbytes), nbytes,
+									 reader->frame, frame_nbytes));
 	reader->frameno = frameno;
 }
 
@@ -120,11 +114,11 @@ copy_from_frames(CsStrReader *reader, uint64 start, Size nbytes, char *out)
 {
 	while (nbytes > 0)
 	{
-		Size offset = start % CS_FRAME_NBYTES;
-		Size piece_nbytes = Min(nbytes, CS_FRAME_NBYTES - offset);
+		Size offset = start & (reader->frame_nbytes - 1);
+		Size piece_nbytes = Min(nbytes, reader->frame_nbytes - offset);
 
-		if (reader->frameno != start / CS_FRAME_NBYTES)
-			load_frame(reader, start / CS_FRAME_NBYTES);
+		if (reader->frameno * reader->frame_nbytes != start - offset)
+			load_frame(reader, start / reader->frame_nbytes);
 		memcpy(out, reader->frame + offset, piece_nbytes);
 		out += piece_nbytes;
 		start += piece_nbytes;

@@ -3,14 +3,13 @@
  *		Choose how to compress a list of strings, and write it.
  *
  * Both compressors are tried on a sample.  FSST is preferred, because it gives
- * one string back without touching the others.
+ * one string back without touching the others.  A cold tablet gets zstd, in
+ * larger frames, wherever that saves anything.
  */
 #include "postgres.h"
 
-#include <zstd.h>
-
 #include "encoding/strlist.h"
-#include "miscadmin.h"
+#include "encoding/zstd_frame.h"
 
 #define SAMPLE_NBYTES (32 * 1024)
 #define SAMPLE_PIECE_NBYTES 256
@@ -18,6 +17,10 @@
 
 /* Less than this would not pay for a table of symbols. */
 #define MIN_COMPRESSED_NBYTES (8 * 1024)
+
+/* Nor would less than this, or a smaller saving, for the list of frames. */
+#define MIN_COLD_NBYTES 512
+#define MAX_COLD_SHARE 0.95
 
 /* FSST takes longer strings piece by piece, so that its output has a bound. */
 #define FSST_PIECE_NBYTES (CS_OUTPUT_MAX_RESERVE_NBYTES / 2)
@@ -28,7 +31,6 @@
 /* FSST would decode a longer string without a check for interrupts, from a second copy in memory. */
 #define FSST_MAX_STRING_NBYTES (1024 * 1024)
 
-#define ZSTD_LEVEL 1
 #define NSAMPLED_FRAMES 4
 
 /* A place in the concatenation of the strings. */
@@ -49,14 +51,13 @@ skip_bytes(Position *position, uint64 nbytes)
 
 /* Copy out the next frame's worth of bytes. */
 static Size
-take_frame(Position *position, char *frame)
+take_frame(Position *position, char *frame, Size max_nbytes)
 {
 	Size nbytes = 0;
 
-	while (position->string < position->end && nbytes < CS_FRAME_NBYTES)
+	while (position->string < position->end && nbytes < max_nbytes)
 	{
-		Size piece_nbytes =
-			Min(position->string->nbytes - position->offset, CS_FRAME_NBYTES - nbytes);
+		Size piece_nbytes = Min(position->string->nbytes - position->offset, max_nbytes - nbytes);
 
 		memcpy(frame + nbytes, position->string->data + position->offset, piece_nbytes);
 		nbytes += piece_nbytes;
@@ -65,37 +66,20 @@ take_frame(Position *position, char *frame)
 	return nbytes;
 }
 
-/* Returns the length.  out has room for ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES). */
-static Size
-compress_frame(const char *frame, Size nbytes, char *out)
-{
-	/* One context serves the process, so that an error has none to leak. */
-	static ZSTD_CCtx *context = NULL;
-	Size			  result;
-
-	if (context == NULL && (context = ZSTD_createCCtx()) == NULL)
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	result = ZSTD_compressCCtx(context, out, ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES), frame, nbytes,
-							   ZSTD_LEVEL);
-	if (ZSTD_isError(result))
-		elog(ERROR, "could not compress with zstd: %s", ZSTD_getErrorName(result));
-	return result;
-}
-
 /* The share of the bytes that zstd would leave. */
 static double
 try_zstd(Position position, uint64 nbytes)
 {
-	char *frame = palloc(CS_FRAME_NBYTES + ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES));
+	char *frame = palloc(CS_FRAME_NBYTES + cs_zstd_bound(CS_FRAME_NBYTES));
 	Size  raw_nbytes = 0;
 	Size  stored_nbytes = 0;
 
 	while (position.string < position.end)
 	{
-		Size frame_nbytes = take_frame(&position, frame);
+		Size frame_nbytes = take_frame(&position, frame, CS_FRAME_NBYTES);
 
 		raw_nbytes += frame_nbytes;
-		stored_nbytes += compress_frame(frame, frame_nbytes, frame + CS_FRAME_NBYTES);
+		stored_nbytes += cs_zstd_compress(frame, frame_nbytes, false, frame + CS_FRAME_NBYTES);
 		skip_bytes(&position, nbytes / NSAMPLED_FRAMES);
 	}
 	pfree(frame);
@@ -148,6 +132,10 @@ choose_encoding(Position all, uint64 nbytes, CsEncodingChoice choice, CsFsstEnco
 		return CS_ENCODING_PLAIN;
 	if (choice.forced & CS_ENCODING_ZSTD)
 		return CS_ENCODING_ZSTD;
+	if (choice.is_cold &&
+		!((choice.banned & CS_ENCODING_ZSTD) || (choice.forced & CS_ENCODING_FSST)) &&
+		nbytes >= MIN_COLD_NBYTES && try_zstd(all, nbytes) < MAX_COLD_SHARE)
+		return CS_ENCODING_ZSTD;
 	if (nbytes < MIN_COMPRESSED_NBYTES && !(choice.forced & CS_ENCODING_FSST))
 		return CS_ENCODING_PLAIN;
 	if (!(choice.banned & ~choice.forced & CS_ENCODING_FSST))
@@ -169,24 +157,28 @@ choose_encoding(Position all, uint64 nbytes, CsEncodingChoice choice, CsFsstEnco
 }
 
 static void
-write_zstd(Position position, uint64 nbytes, CsOutput *output)
+write_zstd(Position position, uint64 nbytes, bool is_cold, CsOutput *output)
 {
-	uint32 nframes = (nbytes + CS_FRAME_NBYTES - 1) / CS_FRAME_NBYTES;
-	int64 *starts = palloc((nframes + 1) * sizeof(int64));
-	char  *frame = palloc(CS_FRAME_NBYTES);
-	uint64 start = output->offset;
+	Size	frame_nbytes = is_cold ? CS_COLD_FRAME_NBYTES : CS_FRAME_NBYTES;
+	uint32	nframes = (nbytes + frame_nbytes - 1) / frame_nbytes;
+	int64  *starts = palloc((nframes + 1) * sizeof(int64));
+	char   *frame = palloc(frame_nbytes + cs_zstd_bound(frame_nbytes));
+	char   *stored = frame + frame_nbytes;
+	uint64	start = output->offset;
+	CsPart *part;
 
 	starts[0] = 0;
 	for (uint32 i = 0; i < nframes; i++)
 	{
-		Size  frame_nbytes = take_frame(&position, frame);
-		char *out = cs_output_reserve(output, ZSTD_COMPRESSBOUND(CS_FRAME_NBYTES));
-
-		CHECK_FOR_INTERRUPTS();
-		cs_output_advance(output, compress_frame(frame, frame_nbytes, out));
+		cs_output_write(
+			output, stored,
+			cs_zstd_compress(frame, take_frame(&position, frame, frame_nbytes), is_cold, stored));
 		starts[i + 1] = output->offset - start;
 	}
-	cs_output_end_part(output, CS_ROLE_BYTES, start)->base = nbytes;
+	pfree(frame);
+	part = cs_output_end_part(output, CS_ROLE_BYTES, start);
+	part->base = nbytes;
+	part->step = frame_nbytes;
 	cs_ints_encode(starts, nframes + 1, (CsEncodingChoice){0}, CS_ROLE_FRAMES, output);
 }
 
@@ -255,7 +247,7 @@ cs_strlist_encode(const CsSlice *strings, uint32 count, CsEncodingChoice choice,
 	}
 	encoding = choose_encoding(all, offsets[count], choice, &encoder);
 	if (encoding == CS_ENCODING_ZSTD)
-		write_zstd(all, offsets[count], output);
+		write_zstd(all, offsets[count], choice.is_cold, output);
 	else if (encoding == CS_ENCODING_FSST)
 		write_fsst(encoder, strings, count, output, offsets);
 	else
