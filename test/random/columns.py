@@ -158,6 +158,13 @@ DATES = ["date", "timestamp", "timestamptz"]
 COMMON_TYPES = [*TYPES, *(NUMBERS + DATES + ["bool", "int4", "numeric", "text", "text"]) * 2]
 
 
+def leave_out_icu() -> None:
+    """For a server that lacks it."""
+    for name in "english", "caseless":
+        DEFINITIONS[name] = f'CREATE COLLATION {name} FROM "C"'
+        COMMON_TYPES.remove(name)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

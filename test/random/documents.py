@@ -99,7 +99,9 @@ class Shape:
 
 def array_value(rng: Random, type: str, oddness: float) -> str:
     def elements(count: int) -> str:
-        return "{" + ",".join("NULL" if rng.random() < oddness else f'"{rng.choice(values)}"' for _ in range(count)) + "}"
+        return (
+            "{" + ",".join("NULL" if rng.random() < oddness else f'"{rng.choice(values)}"' for _ in range(count)) + "}"
+        )
 
     values = ELEMENTS[type]
     if rng.random() < oddness / 10:
@@ -141,7 +143,9 @@ class Expressions:
         if steps and self.rng.random() < 0.6:
             return f"({self.follow(base, steps[:-1])} {self.use('->>' if as_text else '->')} {self.step(steps[-1])})"
         if as_text or self.rng.random() < 0.5:
-            return f"({self.follow(base, steps[:cut])} {self.use('#>>' if as_text else '#>')} {self.texts(steps[cut:])})"
+            return (
+                f"({self.follow(base, steps[:cut])} {self.use('#>>' if as_text else '#>')} {self.texts(steps[cut:])})"
+            )
         self.use("jsonb subscript")
         return f"(({self.follow(base, steps[:cut])}){''.join(f'[{self.step(step)}]' for step in steps[cut:])})"
 
@@ -219,7 +223,8 @@ class Expressions:
     def jsonpath(self, origin: str, shape: Shape) -> tuple[str, Shape]:
         steps, end = shape.walk(self.rng, lambda shape: self.rng.random() < 0.2)
         path = origin + "".join(
-            f'."{step}"' if isinstance(step, str) else self.rng.choice(["[*]", "[*]", "", f"[{step}]"]) for step in steps
+            f'."{step}"' if isinstance(step, str) else self.rng.choice(["[*]", "[*]", "", f"[{step}]"])
+            for step in steps
         )
         return path + (f" ? ({self.predicate('@', end)})" if self.rng.random() < 0.25 else ""), end
 
@@ -247,7 +252,9 @@ class Expressions:
         if operator in ("@?", "@@"):
             path = self.jsonpath("$", end)[0] if operator == "@?" else self.predicate("$", end)
             return f"{subject} {operator} {self.constant(mode + path, 'jsonpath')}"
-        template = self.constant(self.template(end.element if end.element and self.rng.random() < 0.2 else end), "jsonb")
+        template = self.constant(
+            self.template(end.element if end.element and self.rng.random() < 0.2 else end), "jsonb"
+        )
         return self.rng.choice([f"{subject} @> {template}", f"{template} <@ {subject}"])
 
     def array_question(self) -> str:

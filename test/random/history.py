@@ -61,12 +61,15 @@ class History:
         self.next_id = 1
         self.indexed = False
         self.sort_key: list[str] = []
+        self.tablet_size = "RESET columnstore.tablet_rows"
+        self.pinned: set[str] = set()  # columns that cannot be dropped
 
     def create(self) -> Iterator[Step]:
         rng, columns = self.rng, tuple(self.columns)
         if "tablet_rows" not in self.without:
             nrows = max(rng.choice([300, 1024, 1025, 2500, 5000, 100000]), self.nrows // 10)
-            yield Step(f"SET columnstore.tablet_rows = {nrows}", columnstore_only=True)
+            self.tablet_size = f"SET columnstore.tablet_rows = {nrows}"
+            yield Step(self.tablet_size, columnstore_only=True)
         if "partitions" in self.without or rng.random() < 0.8:
             yield Step("CREATE TABLE t (id int4<definitions>)", columns)
         else:
@@ -154,7 +157,7 @@ class History:
                 alters=column.name,
             )
         elif kind == "drop_column":
-            if len(self.columns) > 3:
+            if len(self.columns) > 3 and column.name not in self.pinned:
                 self.columns.remove(column)
                 yield Step(f"ALTER TABLE t DROP {column.name}", alters=column.name)
         elif kind == "compact":

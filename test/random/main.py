@@ -9,17 +9,20 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from answers import Difference, Failure
-from columns import Column
+from columns import Column, leave_out_icu
 from expressions import Reference
 from functions import ZONES
-from history import CHANGES, History
+from history import CHANGES, History, Step
 from queries import Queries
+from rollups import Rollup, random_rollup, rollup_query
 from shrink import Shrinker
-from trial import DATABASES, Probe, Trial, create_database
+from traffic import Traffic
+from trial import DATABASES, Probe, Trial, create_database, has_icu
 
 PARALLEL = (
     "parallel_setup_cost = 0",
@@ -35,9 +38,12 @@ SETTINGS = {
     "memory_budget": (("columnstore.memory_budget = '1MB'", "work_mem = '64kB'"), 0.15),
     "vectorize": (("columnstore.vectorize = off",), 0.02),
 }
-FEATURES = [*CHANGES, *SETTINGS, "partitions", "tablet_rows"]
+FEATURES = [*CHANGES, *SETTINGS, "partitions", "tablet_rows", "rollups", "traffic"]
 NROUNDS = 5
 MIN_FAST_SHARE = 0.8
+
+# A difference, with the query that showed it if any did.
+Outcome = tuple[Probe | None, Difference] | None
 
 
 def references(trial: Trial, table: str, columns: Sequence[Column]) -> list[Reference]:
@@ -58,11 +64,15 @@ class Run:
         self.without = set(args.without)
         self.counts: Counter[str] = Counter()
         self.databases: set[str] = set()
+        self.has_icu = has_icu()
+        self.rollups: list[Rollup] = []
+        if not self.has_icu:
+            leave_out_icu()
 
     def probe(self, rng: Random, history: History, queries: Queries) -> Probe:
         chosen = [s for name, (s, share) in SETTINGS.items() if rng.random() < share and name not in self.without]
         return Probe(
-            queries.query(),
+            rollup_query(queries, rng.choice(self.rollups)) if self.rollups and rng.random() < 0.7 else queries.query(),
             zone=rng.choice(ZONES),
             settings=tuple(dict.fromkeys(sum(chosen, ()))),
             prepared=rng.random() < 0.15,
@@ -79,6 +89,9 @@ class Run:
         if " on t" in plan or "Columnstore" in plan:  # else the planner proved that no row matches
             self.counts["plans"] += 1
             self.counts["fast"] += "Custom Scan (Columnstore" in plan
+            if "Rollup: " in plan:
+                self.counts["rolled up"] += 1
+                self.counts["answered by rollups"] += "Answered by Rollup" in trial.plan(probe, analyze=True)
             self.counts["parallel"] += "Gather" in plan
             self.counts["joined in batches"] += "ColumnstoreJoin" in plan
             if probe.query.kind == "groups":
@@ -87,31 +100,71 @@ class Run:
                     r"(^|-> +)[\w ]*(Aggregate|Group)\b(?! Key)", plan, re.M
                 )
 
-    def play(self, rng: Random, trial: Trial) -> tuple[Probe | None, Difference] | None:
+    def change_rollups(self, rng: Random, trial: Trial, history: History, t: list[Reference]) -> Iterator[Step]:
+        if len(self.rollups) > 1 and rng.random() < 0.5:
+            yield Step(f"SELECT columnstore.drop_rollup('t', '{self.rollups.pop(0).name}')", columnstore_only=True)
+        for _ in range(rng.choice([0, 0, 1] if self.rollups else [1, 2, 3])):
+            name = f"r{len(trial.steps)}"
+            self.rollups.append(random_rollup(rng, name, t, lambda rollup: trial.accepts(rollup.sql())))
+            yield Step(self.rollups[-1].sql(), columnstore_only=True)
+        history.pinned = {c.name for c in history.columns if any(rollup.uses(c.name) for rollup in self.rollups)}
+        if rng.random() < 0.6:
+            yield from history.change("compact")
+
+    def ask(self, rng: Random, trial: Trial, history: History, queries: Queries, is_busy: bool) -> Outcome:
+        """One round's queries.  Beside writers, a few in turn share a snapshot."""
+        traffic = Traffic(rng, trial, history) if is_busy else None
+        outcome: Outcome = None
+        begin = "BEGIN"
+        for n in range(min(60, 400000 // history.nrows)):
+            probe = self.probe(rng, history, queries)
+            if traffic:
+                probe = replace(probe, uncommitted=None)
+                begin = trial.share_snapshot() if n == 0 or rng.random() < 0.5 else begin
+                if rng.random() < 0.4:
+                    traffic.start_one()
+            if difference := trial.check(probe, begin):
+                outcome = probe, difference
+                break
+            self.count(trial, probe)
+            self.counts["beside writers"] += is_busy
+        trial.release_snapshot()
+        if traffic and (difference := traffic.finish()):
+            outcome = outcome or (None, difference)
+        self.counts["concurrent changes"] += traffic.ncommitted if traffic else 0
+        return outcome
+
+    def play(self, seed: int, rng: Random, trial: Trial) -> Outcome:
         history = History(rng, self.without)
+        has_rollups = (
+            seed * 3 % 10 < self.args.rollups * 10 and "rollups" not in self.without and trial.method != "heap"
+        )
+        self.rollups = []
         for round in range(NROUNDS):
-            for step in history.changes() if round else history.create():
-                if difference := trial.apply(step):
-                    return None, difference
+            if difference := next(
+                filter(None, map(trial.apply, history.changes() if round else history.create())), None
+            ):
+                return None, difference
             t, d = references(trial, "t", history.columns), references(trial, "d", history.d_columns)
+            steps = self.change_rollups(rng, trial, history, t) if has_rollups else iter(())
+            if difference := next(filter(None, map(trial.apply, steps)), None):
+                return None, difference
             # An index changes the order in which conditions are tested, and so which rows can fail.
             queries = Queries(rng, t, d, can_fail=not history.indexed, sort_key=history.sort_key)
-            for _ in range(min(60, 400000 // history.nrows)):
-                probe = self.probe(rng, history, queries)
-                if difference := trial.check(probe):
-                    return probe, difference
-                self.count(trial, probe)
+            is_busy = rng.random() < (0.4 if has_rollups else 0.05) and "traffic" not in self.without
+            if outcome := self.ask(rng, trial, history, queries, is_busy):
+                return outcome
         difference = trial.verify()
         return (None, difference) if difference else None
 
     def try_seed(self, seed: int) -> None:
         rng = Random(seed)
-        database = rng.choices(list(DATABASES), [8, 4, 4, 2, 1])[0]
+        database = rng.choices(list(DATABASES), [8, 4, 4 * self.has_icu, 2, 1])[0]
         if database not in self.databases:
             create_database(database, self.args.method)
             self.databases.add(database)
         trial = Trial(database, self.args.method)
-        if failure := self.play(rng, trial):
+        if failure := self.play(seed, rng, trial):
             self.counts["failures"] += 1
             print(f"not ok - seed {seed}: {failure[1].kind}")
             print(Shrinker(trial, *failure, self.args.shrink_seconds).report(), end="\n\n", flush=True)
@@ -130,7 +183,8 @@ class Run:
         if self.args.method == "columnstore":
             name = f"{counts['fast']} of {counts['plans']} sampled plans have a columnstore scan"
             checks[name] = counts["fast"] > MIN_FAST_SHARE * counts["plans"]
-            for kind in ("grouped in batches", "joined in batches", "parallel"):
+            has_rollups = self.args.rollups > 0 and "rollups" not in self.without
+            for kind in ["grouped in batches", "joined in batches", "parallel"] + ["answered by rollups"] * has_rollups:
                 checks[f"some sampled plans are {kind}"] = counts[kind] > 0
         for name, passed in checks.items():
             print(f"{'ok' if passed else 'not ok'} - {name}")
@@ -143,6 +197,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--queries", type=int, default=3000, help="stop after the seed that reaches this many")
     parser.add_argument("--max-failures", type=int, default=3, help="stop after this many seeds have failed")
     parser.add_argument("--shrink-seconds", type=float, default=20, help="time to spend on each reproduction")
+    parser.add_argument("--rollups", type=float, default=0.3, help="the share of seeds whose table has rollups")
     parser.add_argument("--without", nargs="+", default=[], choices=FEATURES, help="features to leave out")
     parser.add_argument(
         "--method", default="columnstore", choices=["columnstore", "heap"], help="heap tests the generator itself"

@@ -42,9 +42,9 @@ class Probe:
     prepared: bool = False
     uncommitted: Step | None = None
 
-    def sql(self, settings: tuple[str, ...], explain: bool = False) -> str:
+    def sql(self, settings: tuple[str, ...], explain: str = "", begin: str = "BEGIN") -> str:
         """To be followed by ROLLBACK."""
-        statements = ["BEGIN", *([self.uncommitted.sql()] if self.uncommitted else [])]
+        statements = [begin, *([self.uncommitted.sql()] if self.uncommitted else [])]
         statements += [f"SET LOCAL timezone = '{self.zone}'"] * (self.zone != "UTC")
         statements += [f"SET LOCAL {setting}" for setting in settings]
         parameters: dict[tuple[str, str | None], int] = {}
@@ -56,7 +56,7 @@ class Probe:
         if parameters:
             statements += ["SET LOCAL plan_cache_mode = force_generic_plan", "DEALLOCATE ALL", f"PREPARE q AS {sql}"]
             sql = f"EXECUTE q({', '.join('NULL' if text is None else quote(text) for _, text in parameters)})"
-        return ";\n".join([*statements, "EXPLAIN (COSTS OFF) " * explain + sql])
+        return ";\n".join([*statements, explain + sql])
 
 
 class Session:
@@ -75,7 +75,7 @@ class Session:
                 connection.autocommit = True
                 return connection
             except psycopg2.OperationalError as error:
-                if time.monotonic() > deadline or "database system is" not in str(error):
+                if time.monotonic() > deadline or not re.search("database system is|closed the conn", str(error)):
                     raise
                 time.sleep(0.1)
 
@@ -102,6 +102,10 @@ class Session:
         return answer
 
 
+def has_icu() -> bool:
+    return bool(Session(None).must("SELECT FROM pg_collation WHERE collname = 'en-x-icu'"))
+
+
 def create_database(name: str, method: str) -> None:
     server = Session(None)
     server.must(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
@@ -121,6 +125,7 @@ class Trial:
         self.tested = self.open("tested", method)
         self.model.must("SET max_parallel_workers_per_gather = 0")
         self.expected: Answer = []
+        self.keeper: Session | None = None
 
     def open(self, schema: str, method: str) -> Session:
         return Session(
@@ -156,18 +161,37 @@ class Trial:
         )
         return Difference("not sound", f"columnstore.verify: {problems}") if problems else None
 
-    def check(self, probe: Probe) -> Difference | None:
-        self.expected = self.model.run_and_roll_back(probe.sql(()))
-        actual = self.tested.run_and_roll_back(probe.sql(probe.settings))
+    def accepts(self, sql: str) -> bool:
+        """Is a definition valid?  Nothing is kept."""
+        answer = self.tested.run_and_roll_back(f"BEGIN; {sql}")
+        if isinstance(answer, Failure) and answer.sqlstate[:2] not in ("0A", "22", "42"):
+            raise RuntimeError(f"{answer} in: {sql}")
+        return not isinstance(answer, Failure)
+
+    def share_snapshot(self) -> str:
+        """What begins a transaction with one snapshot, until the next call.  It grows old if that is not made."""
+        self.keeper = self.keeper or Session(self.database)
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        [(name,)] = self.keeper.must(f"ROLLBACK; {begin}; SELECT pg_export_snapshot()")
+        return f"{begin}; SET TRANSACTION SNAPSHOT '{name}'"
+
+    def release_snapshot(self) -> None:
+        if self.keeper:
+            self.keeper.connection.close()
+        self.keeper = None
+
+    def check(self, probe: Probe, begin: str = "BEGIN") -> Difference | None:
+        self.expected = self.model.run_and_roll_back(probe.sql((), begin=begin))
+        actual = self.tested.run_and_roll_back(probe.sql(probe.settings, begin=begin))
         difference = compare(probe.query, self.expected, actual)
         if difference and isinstance(actual, Failure) and actual.is_about_data() and probe.query.limit:
             for setting in OTHER_HEAP_PLANS:
-                if not compare(probe.query, self.model.run_and_roll_back(probe.sql((setting,))), actual):
+                if not compare(probe.query, self.model.run_and_roll_back(probe.sql((setting,), begin=begin)), actual):
                     return None
         return difference
 
-    def plan(self, probe: Probe) -> str:
-        lines = self.tested.run_and_roll_back(probe.sql(probe.settings, explain=True))
+    def plan(self, probe: Probe, analyze: bool = False) -> str:
+        lines = self.tested.run_and_roll_back(probe.sql(probe.settings, f"EXPLAIN (COSTS OFF, ANALYZE {analyze}) "))
         return "" if isinstance(lines, Failure) else "\n".join(str(line[0]) for line in lines)
 
     def script(self, probe: Probe | None) -> str:
