@@ -27,6 +27,9 @@
 /* Decimals of this many digits order as their doubles do, and no two share one. */
 #define DOUBLE_NDIGITS 15
 
+/* An operand that has a pattern for each of its parts is left to the operator beyond this size. */
+#define MAX_SPELLED_OUT_NBYTES (64 * 1024)
+
 /* Each function, and the one that it is if the subject comes second. */
 static const Oid functions[][2] = {{F_JSONB_CONTAINS},
 								   {F_JSONB_CONTAINED, F_JSONB_CONTAINS},
@@ -243,6 +246,9 @@ cs_question_pattern(const CsQuestion *question, Datum operand, bool isnull, CsPa
 		return of_list(question, operand, isnull, no);
 	if (isnull)
 		return *no = cs_pattern_constant(CS_MATCH_NONE);
+	if (question->function != F_ARRAYOVERLAP && question->function != F_ARRAYCONTAINED &&
+		VARSIZE(DatumGetPointer(operand)) > MAX_SPELLED_OUT_NBYTES)
+		return cs_pattern_constant(CS_MATCH_MAYBE);
 	switch (question->function)
 	{
 		case F_JSONB_CONTAINS:

@@ -4,12 +4,10 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "common/string.h"
 #include "exec/call.h"
 #include "exec/reading.h"
-#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -17,7 +15,9 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
+
+/* Each reading checks the chain below it.  No tablet is shredded nearly as deep as this. */
+#define MAX_DEPTH 32
 
 static const struct
 {
@@ -42,19 +42,6 @@ static const struct
 	{F_CARDINALITY, CS_ACCESS_NONE, CS_END_CARDINALITY},
 	{F_ARRAY_LENGTH, CS_ACCESS_NONE, CS_END_FIRST_LENGTH},
 };
-
-Expr *
-cs_reading_subject(Node *expr)
-{
-	CsReading reading;
-
-	while (IsA(expr, RelabelType) && getBaseType(exprType((Node *) ((RelabelType *) expr)->arg)) ==
-										 getBaseType(exprType(expr)))
-		expr = (Node *) ((RelabelType *) expr)->arg;
-	return IsA(expr, Var) || (cs_reading_of(expr, &reading) && reading.ending == CS_END_VALUE) ?
-			   (Expr *) expr :
-			   NULL;
-}
 
 Oid
 cs_reading_function(Node *expr, List **args)
@@ -134,10 +121,35 @@ parse(Node *expr, CsReading *reading)
 	return true;
 }
 
+static Node *
+without_domains(Node *expr)
+{
+	while (IsA(expr, RelabelType) && getBaseType(exprType((Node *) ((RelabelType *) expr)->arg)) ==
+										 getBaseType(exprType(expr)))
+		expr = (Node *) ((RelabelType *) expr)->arg;
+	return expr;
+}
+
+Expr *
+cs_reading_subject(Node *expr)
+{
+	Node	 *subject = without_domains(expr);
+	CsReading reading;
+
+	expr = subject;
+	for (int depth = 0; !IsA(expr, Var); depth++)
+	{
+		if (depth == MAX_DEPTH || !parse(expr, &reading) || reading.ending != CS_END_VALUE ||
+			contain_var_clause((Node *) reading.operands))
+			return NULL;
+		expr = without_domains((Node *) reading.input);
+	}
+	return (Expr *) subject;
+}
+
 bool
 cs_reading_of(Node *expr, CsReading *reading)
 {
-	check_stack_depth();
 	if (!parse(expr, reading) || contain_var_clause((Node *) reading->operands))
 		return false;
 	reading->type = exprType(expr);

@@ -444,9 +444,9 @@ explain(CsNode *node, List *context, ExplainState *es)
 										  "Skipped by Bloom",
 										  "Skipped by Index",
 										  "Answered by Footer",
+										  "Answered by Index",
 										  "Answered by Rollup",
 										  NULL};
-	static const char *const searches[] = {"Tablets", "Rows", NULL};
 	static const char *const zones[] = {"Read", "Skipped by Bounds", NULL};
 	CsScan					*scan = (CsScan *) node;
 	TupleDesc				 descriptor = RelationGetDescr(node->state.ss.ss_currentRelation);
@@ -474,8 +474,8 @@ explain(CsNode *node, List *context, ExplainState *es)
 	if (node->counters[CS_LOG_ROWS] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Log Rows", NULL, node->counters[CS_LOG_ROWS], es);
 	if (node->counters[CS_TABLETS_SEARCHED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
-		cs_node_explain_counters("Inverted Index", searches, &node->counters[CS_TABLETS_SEARCHED],
-								 es);
+		ExplainPropertyUInteger("Inverted Index Searches", NULL,
+								node->counters[CS_TABLETS_SEARCHED], es);
 	if (scan->index != NULL)
 		ExplainPropertyBool("Indexed in Memory", true, es);
 	if (scan->nsieves > 0)

@@ -322,17 +322,15 @@ admit_tablet(CsScan *scan, bool *is_taken)
 		return false;
 	else if (offer_tablet(scan, scan->turn, is_first ? CS_OFFER_TAKE : CS_OFFER_REPEAT))
 		outcome = CS_TABLETS_FROM_ROLLUP;
-	else
-		outcome = offer_footer(scan, &scan->ranges[scan->turn], false) ? CS_TABLETS_FROM_FOOTER :
-																		 CS_TABLETS_READ;
-	scan->node.counters[outcome] += is_first;
-	if (is_first && scan->selected != NULL)
+	else if (offer_footer(scan, &scan->ranges[scan->turn], false))
 	{
-		scan->node.counters[CS_TABLETS_SEARCHED]++;
-		scan->node.counters[CS_ROWS_SELECTED] += scan->nselected;
+		outcome = scan->selected != NULL ? CS_TABLETS_FROM_INDEX : CS_TABLETS_FROM_FOOTER;
+		cs_scan_count_rows(scan, scan->first_vector == 0 ? count_passing(scan) : 0);
 	}
-	if (outcome == CS_TABLETS_FROM_FOOTER && scan->first_vector == 0)
-		cs_scan_count_rows(scan, count_passing(scan));
+	else
+		outcome = CS_TABLETS_READ;
+	scan->node.counters[outcome] += is_first;
+	scan->node.counters[CS_TABLETS_SEARCHED] += is_first && scan->selected != NULL;
 	*is_taken = outcome == CS_TABLETS_FROM_ROLLUP;
 	return outcome == CS_TABLETS_READ;
 }

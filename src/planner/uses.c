@@ -89,7 +89,7 @@ find_uses(Node *node, Search *search)
 
 	if (node == NULL)
 		return false;
-	if ((column = cs_plain_use_of(node)) != NULL && column->vartype == JSONBOID)
+	if ((column = cs_plain_use_of(node)) != NULL && getBaseType(column->vartype) == JSONBOID)
 	{
 		if (column->varno == search->relid)
 			search->uses = list_append_unique(search->uses, respell(node, NULL));
@@ -107,8 +107,8 @@ has_documents(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used)
 
 	for (int member = -FirstLowInvalidHeapAttributeNumber;
 		 (member = bms_next_member(used, member)) >= 0;)
-		if (get_atttype(relid, (AttrNumber) (member + FirstLowInvalidHeapAttributeNumber)) ==
-			JSONBOID)
+		if (getBaseType(get_atttype(
+				relid, (AttrNumber) (member + FirstLowInvalidHeapAttributeNumber))) == JSONBOID)
 			return true;
 	return false;
 }

@@ -22,7 +22,7 @@ OPERATORS = [
     *["array subscript", "cardinality", "array_length", "field"],
 ]
 #What some plans must show.
-SIGNS = ["ColumnstoreUnnest", "ColumnstoreJoin", "Inverted Index", "Skipped by Bounds", "Skipped by Index", "Paths:"]
+SIGNS = ["ColumnstoreUnnest", "ColumnstoreJoin", "Inverted Index Searches", "Skipped by Bounds", "Skipped by Index", "Paths:"]
 NQUERIES = 150
 
 
