@@ -21,8 +21,15 @@ OPERATORS = [
     *["?", "?|", "?&", "jsonb @>", "@?", "@@", "= ANY", "<> ALL", "&&", "array @>", "array <@"],
     *["array subscript", "cardinality", "array_length", "field"],
 ]
-#What some plans must show.
-SIGNS = ["ColumnstoreUnnest", "ColumnstoreJoin", "Inverted Index Searches", "Skipped by Bounds", "Skipped by Index", "Paths:"]
+# What some plans must show.
+SIGNS = [
+    "ColumnstoreUnnest",
+    "ColumnstoreJoin",
+    "Inverted Index Searches",
+    "Skipped by Bounds",
+    "Skipped by Index",
+    "Paths:",
+]
 NQUERIES = 150
 
 
@@ -181,7 +188,7 @@ class Run:
     def ask(self, schema: str, sql: str, e: Expressions, settings: tuple[str, ...] = (), prefix: str = "") -> Answer:
         statements = ["BEGIN", f"SET LOCAL search_path = {schema}, public", *[f"SET LOCAL {s}" for s in settings]]
         if e.parameters:
-#A parameter that the query has lost must still have a type.
+            # A parameter that the query has lost must still have a type.
             types = ", ".join("unknown" if f"${n + 1}:" in sql else "text" for n in range(len(e.parameters)))
             statements += ["SET LOCAL plan_cache_mode = force_generic_plan", "DEALLOCATE ALL"]
             statements += [f"PREPARE q({types}) AS {sql}"]
@@ -214,19 +221,15 @@ class Run:
             for _ in range(NQUERIES):
                 if counts["failures"] < 5:
                     self.try_query(seed, rng, table)
-        checks =
-{
-	f "{counts['queries']} queries answer as on heap"
-		: not counts["failures"],
-		  f "{counts['errors']} of them fail" : 0.03 < counts["errors"] / counts["queries"] < 0.4,
-		}
+        checks = {
+            f"{counts['queries']} queries answer as on heap": not counts["failures"],
+            f"{counts['errors']} of them fail": 0.03 < counts["errors"] / counts["queries"] < 0.4,
+        }
         for operator in OPERATORS:
             fast, tried = counts[f"fast {operator}"], counts[f"tried {operator}"]
             checks[f"{operator} is answered by chunks alone in {fast} of {tried} queries"] = fast > tried / 10
-        checks |=
-		{f"{counts[sign]} plans show {sign}": counts[sign] > 0 for sign in SIGNS
-		}
-		for name, passed in checks.items():
+        checks |= {f"{counts[sign]} plans show {sign}": counts[sign] > 0 for sign in SIGNS}
+        for name, passed in checks.items():
             print(f"{'ok' if passed else 'not ok'} - {name}")
         return all(checks.values())
 
