@@ -51,11 +51,13 @@ typedef enum CsRole
 	CS_ROLE_BYTES = 7,
 	CS_ROLE_SYMBOLS = 8,
 	CS_ROLE_ZONES = 9,
-	CS_ROLE_BLOOM = 10
+	CS_ROLE_BLOOM = 10,
+	CS_ROLE_BUCKETS = 11, /* these two are an inverted index */
+	CS_ROLE_DIRECTORY = 12
 } CsRole;
 
 #define CS_NSTREAM_ROLES (CS_ROLE_STARTS + 1)
-#define CS_NROLES (CS_ROLE_BLOOM + 1)
+#define CS_NROLES (CS_ROLE_DIRECTORY + 1)
 
 /* Roles from here on are aids that a reader may ignore if it does not know them. */
 #define CS_FIRST_OPTIONAL_ROLE 128

@@ -87,13 +87,14 @@ describe_status(Relation rel, ReturnSetInfo *result)
 {
 	CsStatus status = cs_status_read(cs_table_get(rel));
 
-	tuplestore_putvalues(
-		result->setResult, result->setDesc,
-		(Datum[]){Int64GetDatum(status.ncompactions), Int64GetDatum(status.nwritten_rows),
-				  TimestampTzGetDatum(status.compacted_at), CStringGetTextDatum(status.error),
-				  TimestampTzGetDatum(status.failed_at)},
-		(bool[]){false, false, status.compacted_at == 0, status.failed_at == 0,
-				 status.failed_at == 0});
+	tuplestore_putvalues(result->setResult, result->setDesc,
+						 (Datum[]){Int64GetDatum(status.ncompactions),
+								   Int64GetDatum(status.nwritten_rows),
+								   TimestampTzGetDatum(status.compacted_at),
+								   CStringGetTextDatum(cs_status_error(rel, &status)),
+								   TimestampTzGetDatum(status.failed_at)},
+						 (bool[]){false, false, status.compacted_at == 0, status.failed_at == 0,
+								  status.failed_at == 0});
 }
 
 static void

@@ -303,7 +303,7 @@ try_decimals(CsChunkJob *job)
 	job->record->encodings = CS_ENCODING_DECIMAL;
 	job->record->scale = max_scale;
 	job->record->raw_nbytes = raw_nbytes;
-	job->integers = values;
+	job->decimals = values;
 	encode_integers(job, values);
 	return true;
 }
@@ -375,8 +375,6 @@ encode_strings(CsChunkJob *job)
 	fill_nulls(job, job->lanes);
 	cs_distinct_strings(job->type, job->lanes, job->nrows, codes, &distinct);
 	record->ndistinct = distinct.nentries;
-	job->integers = codes;
-	job->entries = distinct.entries;
 	for (uint32 row = 0; row < job->nrows; row++)
 		record->raw_nbytes += distinct.entries[codes[row]].nbytes * !is_null(job, row);
 	for (uint32 i = 0; i < distinct.nentries; i++)

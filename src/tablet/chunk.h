@@ -22,8 +22,7 @@ typedef struct CsChunkJob
 	/* Results.  Whether to keep a bloom filter is decided when all sizes are known. */
 	CsChunkRecord *record; /* zero but for its place in the tree */
 	CsBloom		   bloom;
-	const int64	  *integers; /* each row's decimal, or code among the strings */
-	const CsSlice *entries;	 /* the distinct strings */
+	const int64	  *decimals; /* of each row, if numerics became those */
 } CsChunkJob;
 
 /* The first step of the next: note the type, and write the nulls. */

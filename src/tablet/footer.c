@@ -10,6 +10,7 @@
 #include "encoding/hash.h"
 #include "encoding/strlist.h"
 #include "tablet/bloom.h"
+#include "tablet/invert.h"
 #include "tablet/json.h"
 #include "tablet/match.h"
 #include "tablet/writer.h"
@@ -20,7 +21,8 @@ StaticAssertDecl(sizeof(CsChunkRecord) == 96, "CsChunkRecord is on disk");
 /* With more values than this, a bloom filter would nearly always admit one. */
 #define MAX_NPROBES 128
 
-#define MAX_NAMES_NBYTES (512 * 1024 * 1024)
+/* Of anything that is read whole and kept. */
+#define MAX_LOADED_NBYTES (512 * 1024 * 1024)
 
 static CsTrailer
 read_trailer(CsSource *source)
@@ -40,7 +42,7 @@ read_trailer(CsSource *source)
 				errhint("Install the release of columnstore that wrote it, or a newer one."));
 	if (trailer.nrows == 0 || trailer.nrows > CS_TABLET_MAX_NROWS ||
 		trailer.nchunks > PG_UINT16_MAX || trailer.nparts > trailer.nchunks * (PG_UINT8_MAX + 1) ||
-		trailer.nparts > PG_UINT16_MAX * CS_NROLES || trailer.names_nbytes > MAX_NAMES_NBYTES)
+		trailer.nparts > PG_UINT16_MAX * CS_NROLES || trailer.names_nbytes > MAX_LOADED_NBYTES)
 		cs_source_damaged(source, "Its footer has an impossible number of rows, chunks or parts.");
 	return trailer;
 }
@@ -62,6 +64,8 @@ attach_part(CsTablet *tablet, const CsPart *part, uint64 body_nbytes)
 		return false;
 	chunk->parts[part->role].part = part;
 	chunk->summary.nbytes += part->nbytes + sizeof(CsPart);
+	if (part->role == CS_ROLE_BUCKETS || part->role == CS_ROLE_DIRECTORY)
+		chunk->summary.index_nbytes += part->nbytes + sizeof(CsPart);
 	return true;
 }
 
@@ -138,6 +142,19 @@ parts_are_valid(const CsChunk *chunk)
 							  bloom->nbytes <= PG_INT32_MAX));
 }
 
+static bool
+index_is_valid(const CsChunk *chunk)
+{
+	const CsPart *directory = chunk->parts[CS_ROLE_DIRECTORY].part;
+
+	if (directory == NULL || !cs_chunk_has(chunk, CS_ROLE_BUCKETS))
+		return directory == NULL && !cs_chunk_has(chunk, CS_ROLE_BUCKETS);
+	return !cs_chunk_is_shredded(chunk) &&
+		   (chunk->record->kind != CS_KIND_NUMERIC || !cs_chunk_has_strings(chunk)) &&
+		   directory->nbytes >= cs_invert_directory_nbytes(directory->count, 0) &&
+		   directory->nbytes <= MAX_LOADED_NBYTES;
+}
+
 static void
 summarize(CsChunk *chunk)
 {
@@ -191,8 +208,6 @@ complete_trees(CsTablet *tablet, CsSource *source)
 						  (!cs_chunk_has(chunk, CS_ROLE_STARTS) || i + 1 < tablet->nchunks));
 		if (branch == CS_BRANCH_COLUMN)
 			continue;
-		if (branch == CS_BRANCH_INDEX_KEYS || branch == CS_BRANCH_INDEX_ROWS)
-			chunk->summary.index_nbytes = chunk->summary.nbytes;
 		parent = &tablet->chunks[chunk->record->parent].summary;
 		parent->nbytes += chunk->summary.nbytes;
 		parent->bloom_nbytes += chunk->summary.bloom_nbytes;
@@ -239,7 +254,8 @@ cs_tablet_open(CsSource *source, MemoryContext context)
 		chunk->key = names.data;
 		require_chunk(source, i,
 					  records[i].key_nbytes <= names.nbytes && type_is_valid(chunk) &&
-						  cs_nested_link(tablet, i) && parts_are_valid(chunk));
+						  cs_nested_link(tablet, i) && parts_are_valid(chunk) &&
+						  index_is_valid(chunk));
 		names = (CsSlice){names.data + records[i].key_nbytes, names.nbytes - records[i].key_nbytes};
 		summarize(chunk);
 	}

@@ -2,13 +2,13 @@
  * inverted.c
  *		Search an inverted index; invert.h describes it.
  *
- * The bounds of the keys' blocks are cached with the tablet, so a value that is
- * not there costs one read.
+ * A table has an index for each tablet, so a search has to be very cheap in each.
+ * It reads one bucket, and decodes no key: how much of a bound the last key
+ * matched, and how much of that key the next one shares, mostly tell their order.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "tablet/cursor.h"
 #include "tablet/invert.h"
 #include "tablet/inverted.h"
 #include "tablet/match.h"
@@ -16,19 +16,31 @@
 
 struct CsSearcher
 {
-	CsCursor *keys;
-	CsCursor *rows;
-	CsCursor *strings;
-	bool	  has_found; /* in this search, so that the last two are open */
+	CsReadContext context;
+	CsWindow	  window;
+	uint32		  nrows; /* of the tablet */
+	uint32		  nbuckets;
+	const uint64 *heads;
+	const uint32 *offsets;
+	CsSlice		  prefix;
 };
+
+/* One end of a range of keys, and how the latest key compares with it. */
+typedef struct Bound
+{
+	CsSlice key;
+	bool	is_open;
+	bool	inclusive;
+	int		order;
+	Size	matched_nbytes;
+} Bound;
 
 CsSearcher *
 cs_searcher_create(MemoryContext context)
 {
-	CsSearcher *searcher = MemoryContextAlloc(context, sizeof(CsSearcher));
+	CsSearcher *searcher = MemoryContextAllocZero(context, sizeof(CsSearcher));
 
-	*searcher = (CsSearcher){cs_cursor_create(context), cs_cursor_create(context),
-							 cs_cursor_create(context)};
+	searcher->context.buffers = context;
 	return searcher;
 }
 
@@ -37,115 +49,269 @@ cs_inverted_answers(const CsTablet *tablet, int chunk, const CsPredicate *predic
 {
 	const CsChunk *indexed = &tablet->chunks[chunk];
 
-	return cs_nested_child(tablet, chunk, CS_BRANCH_INDEX_KEYS) != CS_NO_CHUNK &&
-		   predicate->test != CS_TEST_NULL && !predicate->negated &&
-		   cs_match_applies(predicate, indexed) &&
-		   (predicate->test == CS_TEST_SET || !cs_chunk_has_strings(indexed));
+	return cs_chunk_has(indexed, CS_ROLE_BUCKETS) && predicate->test != CS_TEST_NULL &&
+		   !predicate->negated && cs_match_applies(predicate, indexed);
 }
 
-/* The place of the first key that is not less than one, or the number of keys. */
+static void
+open_index(CsSearcher *searcher, CsTablet *tablet, CsSource *source, int chunk)
+{
+	CsOpenPart	 *directory = &tablet->chunks[chunk].parts[CS_ROLE_DIRECTORY];
+	const CsPart *buckets = tablet->chunks[chunk].parts[CS_ROLE_BUCKETS].part;
+	uint32		  nbuckets = directory->part->count;
+
+	searcher->context.source = source;
+	searcher->context.parsed = tablet->context;
+	searcher->nrows = tablet->nrows;
+	searcher->nbuckets = nbuckets;
+	searcher->heads = cs_part_load(directory, &searcher->context, 0, directory->part->nbytes);
+	searcher->offsets = (const uint32 *) (searcher->heads + nbuckets);
+	searcher->prefix =
+		cs_slice_after((CsSlice){(const char *) searcher->heads, directory->part->nbytes},
+					   cs_invert_directory_nbytes(nbuckets, 0));
+	cs_window_open(&searcher->window, searcher->context.buffers, source, buckets->offset,
+				   buckets->nbytes);
+}
+
+static inline void
+check(const CsSearcher *searcher, bool condition)
+{
+	if (unlikely(!condition))
+		cs_source_damaged(searcher->context.source, "An inverted index has an impossible entry.");
+}
+
+/* Bring in a bucket, and return where it starts.  A large one is read only as far as it is needed. */
+static uint64
+load_bucket(CsSearcher *searcher, uint32 bucket)
+{
+	uint32 start = searcher->offsets[bucket];
+
+	check(searcher, start < searcher->offsets[bucket + 1]);
+	cs_window_get(&searcher->window, start,
+				  Min(searcher->offsets[bucket + 1] - start, 2 * CS_BUCKET_NBYTES));
+	return start;
+}
+
+static inline uint8
+take_byte(CsSearcher *searcher, uint64 *offset)
+{
+	return *cs_window_get(&searcher->window, (*offset)++, 1);
+}
+
+static inline Size
+take_varint(CsSearcher *searcher, uint64 *offset)
+{
+	Size value = 0;
+
+	for (int shift = 0;; shift += 7)
+	{
+		uint8 byte = take_byte(searcher, offset);
+
+		value |= (Size) (byte & 0x7F) << shift;
+		if (likely(byte < 0x80))
+			return value;
+		check(searcher, shift < 28);
+	}
+}
+
+/* The part of an entry's key that it does not share with the last.  Lasts until the next take. */
+static pg_attribute_always_inline CsSlice
+take_key(CsSearcher *searcher, uint64 *offset, Size *shared_nbytes)
+{
+	uint8 lengths = take_byte(searcher, offset);
+	Size  nbytes = lengths & CS_LONG_LENGTH;
+
+	*shared_nbytes = lengths >> 4;
+	if (*shared_nbytes == CS_LONG_LENGTH)
+		*shared_nbytes += take_varint(searcher, offset);
+	if (nbytes == CS_LONG_LENGTH)
+		nbytes += take_varint(searcher, offset);
+	*offset += nbytes;
+	return (CsSlice){cs_window_get(&searcher->window, *offset - nbytes, nbytes), nbytes};
+}
+
+static pg_attribute_always_inline void
+compare_next(Bound *bound, Size shared_nbytes, CsSlice suffix)
+{
+	CsSlice rest;
+	Size	nbytes;
+
+	if (bound->is_open || bound->order > 0 || shared_nbytes > bound->matched_nbytes)
+		return;
+	if (shared_nbytes < bound->matched_nbytes)
+	{
+		bound->order = 1;
+		return;
+	}
+	rest = cs_slice_after(bound->key, shared_nbytes);
+	nbytes = cs_slice_shared_nbytes(suffix, rest);
+	bound->matched_nbytes += nbytes;
+	bound->order = (nbytes < suffix.nbytes ? (uint8) suffix.data[nbytes] : -1) -
+				   (nbytes < rest.nbytes ? (uint8) rest.data[nbytes] : -1);
+}
+
+/* The number of heads that are less than one, or if inclusive not greater. */
 static uint32
-find_place(CsCursor *keys, int64 key)
+count_heads(const CsSearcher *searcher, uint64 head, bool inclusive)
 {
 	uint32 low = 0;
-	uint32 high = cs_ints_nblocks(keys->nrows);
 
-	while (low < high)
+	for (uint32 count = searcher->nbuckets + 1; count > 1; count -= count / 2)
 	{
-		uint32 middle = (low + high) / 2;
+		uint64 middle = searcher->heads[low + count / 2 - 1];
 
-		if (cs_ints_block(&keys->values, middle).max < key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	low = Min(low * CS_VECTOR_NROWS, keys->nrows);
-	high = Min(low + CS_VECTOR_NROWS, keys->nrows);
-	while (low < high)
-	{
-		uint32 middle = (low + high) / 2;
-
-		if (cs_ints_get(&keys->values, middle) < key)
-			low = middle + 1;
-		else
-			high = middle;
+		__builtin_prefetch(&searcher->heads[low + count / 4]);
+		__builtin_prefetch(&searcher->heads[low + count / 2 + count / 4]);
+		low += middle < head || (inclusive && middle == head) ? count / 2 : 0;
 	}
 	return low;
 }
 
-static bool
-entry_passes(CsCursor *strings, int64 key, const CsPredicate *predicate)
+/* The last bucket whose first key is not greater than one, or else the first. */
+static uint32
+find_bucket(CsSearcher *searcher, CsSlice key)
 {
-	uint32 code = key & ((INT64CONST(1) << cs_invert_code_nbits(strings->dict.nentries)) - 1);
-	Datum  value;
+	uint64 head = cs_invert_head(key);
+	uint32 high = count_heads(searcher, head, true);
+	uint32 low =
+		high > 0 && searcher->heads[high - 1] == head ? count_heads(searcher, head, false) : high;
 
-	if (code >= strings->dict.nentries)
-		cs_source_damaged(strings->context.source,
-						  "An inverted index names no value of its chunk.");
-	strings->dict.forget(&strings->dict);
-	strings->dict.fetch(&strings->dict, &code, 1, &value);
-	return cs_match_value(predicate, value);
+	while (low < high)
+	{
+		uint32 middle = (low + high) / 2;
+		uint64 offset = load_bucket(searcher, middle);
+		Size   shared_nbytes;
+
+		if (cs_slice_compare(take_key(searcher, &offset, &shared_nbytes), key) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low - (low > 0);
 }
 
-/* Add the rows of the keys from min to max.  Those of strings only tell what may pass. */
-static void
-search_keys(CsSearcher *searcher, int chunk, int64 min, int64 max, const CsPredicate *predicate,
-			CsRowSet *rows)
+/* Take the prefix off a bound.  False if no key lies on its side, which is 1 for a lower bound. */
+static bool
+strip_prefix(const CsSearcher *searcher, Bound *bound, int side)
 {
-	CsCursor *keys = searcher->keys;
-	CsTablet *tablet = keys->tablet;
-	CsSource *source = keys->context.source;
-	bool	  has_strings = cs_chunk_has_strings(&tablet->chunks[chunk]);
-	int64	  key;
+	CsSlice prefix = searcher->prefix;
 
-	CHECK_FOR_INTERRUPTS();
-	for (uint32 place = find_place(keys, min);
-		 place < keys->nrows && (key = cs_ints_get(&keys->values, place)) <= max; place++)
+	if (bound->is_open)
+		return true;
+	if (cs_slice_shared_nbytes(prefix, bound->key) == prefix.nbytes)
 	{
-		bool isnull;
-
-		if (!searcher->has_found)
-			cs_cursor_open(searcher->rows, tablet, source, cs_cursor_chunkno(keys) + 1);
-		if (!searcher->has_found && has_strings)
-			cs_cursor_open(searcher->strings, tablet, source, chunk);
-		searcher->has_found = true;
-		if (has_strings && !entry_passes(searcher->strings, key, predicate))
-			continue;
-		if (!cs_postings_decode(
-				cs_slice_of(CS_TEXT_TYPE, cs_cursor_fetch(searcher->rows, place, &isnull)),
-				tablet->nrows, rows))
-			cs_source_damaged(source, "An inverted index has an impossible set of rows.");
+		bound->key = cs_slice_after(bound->key, prefix.nbytes);
+		return true;
 	}
+	bound->is_open = true;
+	return (cs_slice_compare(prefix, bound->key) > 0) == (side > 0);
+}
+
+/* Add the rows of the keys between two bounds, if rows is given, and count those keys. */
+static uint32
+search_keys(CsSearcher *searcher, Bound lower, Bound upper, CsRowSet *rows)
+{
+	uint32 nkeys = 0;
+
+	if (!strip_prefix(searcher, &lower, 1) || !strip_prefix(searcher, &upper, -1))
+		return 0;
+	for (uint32 bucket = lower.is_open ? 0 : find_bucket(searcher, lower.key);
+		 bucket < searcher->nbuckets &&
+		 (upper.is_open || searcher->heads[bucket] <= cs_invert_head(upper.key));
+		 bucket++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		lower.order = upper.order = 0;
+		lower.matched_nbytes = upper.matched_nbytes = 0;
+		for (uint64 offset = load_bucket(searcher, bucket); offset < searcher->offsets[bucket + 1];)
+		{
+			Size	nbytes;
+			CsSlice suffix = take_key(searcher, &offset, &nbytes);
+
+			compare_next(&lower, nbytes, suffix);
+			compare_next(&upper, nbytes, suffix);
+			if (!upper.is_open && upper.order >= upper.inclusive)
+				return nkeys;
+			nbytes = take_varint(searcher, &offset);
+			offset += nbytes;
+			if (!lower.is_open && lower.order < !lower.inclusive)
+				continue;
+			nkeys++;
+			if (rows != NULL)
+				check(searcher, cs_postings_decode((CsSlice){cs_window_get(&searcher->window,
+																		   offset - nbytes, nbytes),
+															 nbytes},
+												   searcher->nrows, rows));
+		}
+	}
+	return nkeys;
+}
+
+static void
+search_between(CsSearcher *searcher, CsSlice min, CsSlice max, CsRowSet *rows)
+{
+	search_keys(searcher, (Bound){min, .inclusive = true}, (Bound){max, .inclusive = true}, rows);
+}
+
+static void
+search_integers(CsSearcher *searcher, int64 min, int64 max, CsRowSet *rows)
+{
+	uint64 keys[] = {cs_invert_integer(min), cs_invert_integer(max)};
+
+	search_between(searcher, (CsSlice){(const char *) &keys[0], sizeof(uint64)},
+				   (CsSlice){(const char *) &keys[1], sizeof(uint64)}, rows);
+}
+
+static Bound
+bound_of(const CsConstant *constant)
+{
+	return constant != NULL ? (Bound){constant->slice, .inclusive = constant->inclusive} :
+							  (Bound){.is_open = true};
 }
 
 void
 cs_inverted_search(CsSearcher *searcher, CsTablet *tablet, CsSource *source, int chunk,
 				   CsPredicate *predicate, CsRowSet *rows)
 {
-	const CsChunk *indexed = &tablet->chunks[chunk];
-	CsKeySet	   set;
+	const CsKeySet *set;
 
 	Assert(cs_inverted_answers(tablet, chunk, predicate));
 	if (cs_tablet_match_bounds(tablet, chunk, predicate) == CS_MATCH_NONE)
 		return;
-	cs_cursor_open(searcher->keys, tablet, source, indexed->first_child);
-	searcher->has_found = false;
-	if (cs_chunk_has_strings(indexed))
+	open_index(searcher, tablet, source, chunk);
+	if (cs_chunk_has_strings(&tablet->chunks[chunk]))
 	{
-		uint32 nentries = indexed->summary.ndistinct;
-
+		if (predicate->test == CS_TEST_RANGE)
+			search_keys(searcher, bound_of(predicate->lower), bound_of(predicate->upper), rows);
 		for (int i = 0; i < predicate->nmembers; i++)
-		{
-			int64 min =
-				cs_invert_string_key(CS_KIND_BYTES, predicate->members[i].slice, 0, nentries);
-
-			search_keys(searcher, chunk, min, min + nentries - 1, predicate, rows);
-		}
+			search_between(searcher, predicate->members[i].slice, predicate->members[i].slice,
+						   rows);
 		return;
 	}
-	set = *cs_match_keys(predicate, indexed);
-	if (set.keys == NULL)
-		search_keys(searcher, chunk, set.min, set.max, predicate, rows);
-	for (int i = 0; set.keys != NULL && i < set.nkeys; i++)
-		search_keys(searcher, chunk, set.keys[i], set.keys[i], predicate, rows);
+	set = cs_match_keys(predicate, &tablet->chunks[chunk]);
+	if (set->keys == NULL)
+		search_integers(searcher, set->min, set->max, rows);
+	for (int i = 0; set->keys != NULL && i < set->nkeys; i++)
+		search_integers(searcher, set->keys[i], set->keys[i], rows);
+}
+
+bool
+cs_inverted_holds(CsTablet *tablet, CsSource *source, int chunk, const CsInversion *inversion)
+{
+	CsSearcher *searcher = cs_searcher_create(CurrentMemoryContext);
+	CsRowSet   *expected = cs_rowset_create(CurrentMemoryContext);
+	CsRowSet   *found = cs_rowset_create(CurrentMemoryContext);
+
+	open_index(searcher, tablet, source, chunk);
+	for (uint32 i = 0; i < inversion->nkeys; i++)
+	{
+		cs_rowset_clear(expected);
+		cs_rowset_clear(found);
+		cs_postings_add(expected, inversion->rows + inversion->starts[i],
+						inversion->starts[i + 1] - inversion->starts[i]);
+		search_between(searcher, inversion->keys[i], inversion->keys[i], found);
+		if (!cs_postings_equal(found, expected))
+			return false;
+	}
+	return search_keys(searcher, bound_of(NULL), bound_of(NULL), NULL) == inversion->nkeys;
 }

@@ -8,8 +8,8 @@
 #include "tablet/json.h"
 #include "tablet/writer.h"
 
-/* Below the deepest path lie its values, and below those their index. */
-#define MAX_CHUNK_DEPTH (CS_MAX_NEST_DEPTH + 2)
+/* Below the deepest path lie its values. */
+#define MAX_CHUNK_DEPTH (CS_MAX_NEST_DEPTH + 1)
 
 #define BRANCH(name) (1 << CS_BRANCH_##name)
 
@@ -18,7 +18,7 @@ static const struct
 {
 	int allowed;
 	int required;
-} families[] = {[CS_NEST_NONE] = {BRANCH(INDEX_KEYS) | BRANCH(INDEX_ROWS), 0},
+} families[] = {[CS_NEST_NONE] = {0, 0},
 				[CS_NEST_JSON] = {BRANCH(TAGS) | BRANCH(STRINGS) | BRANCH(NUMBERS) |
 									  BRANCH(LENGTHS) | BRANCH(ELEMENTS) | BRANCH(REST) |
 									  BRANCH(MEMBER),
@@ -58,11 +58,6 @@ suits_branch(const CsChunk *chunk, const CsChunkRecord *parent, const CsChunkRec
 			return sibling != NULL && sibling->branch == CS_BRANCH_LENGTHS &&
 				   cs_chunk_has(chunk - 1, CS_ROLE_STARTS) &&
 				   (parent->nest != CS_NEST_JSON || record->nest == CS_NEST_JSON);
-		case CS_BRANCH_INDEX_KEYS:
-			return record->kind == CS_KIND_INT && record->encodings == 0 && record->nnulls == 0;
-		case CS_BRANCH_INDEX_ROWS:
-			return sibling != NULL && sibling->nrows == record->nrows && record->nnulls == 0 &&
-				   record->kind == CS_KIND_BYTES && record->nest == CS_NEST_NONE;
 		case CS_BRANCH_MEMBER:
 			return record->nest == CS_NEST_JSON &&
 				   (sibling == NULL || sibling->branch != CS_BRANCH_MEMBER ||
@@ -100,8 +95,7 @@ cs_nested_link(CsTablet *tablet, int chunkno)
 	parent->branches |= 1 << branch;
 	chunk->depth = parent->depth + 1;
 	if (record->nrows != parent->record->nrows &&
-		(!(1 << branch & (BRANCH(ELEMENTS) | BRANCH(INDEX_KEYS) | BRANCH(INDEX_ROWS))) ||
-		 (record->flags & CS_CHUNK_SHARES_NULLS)))
+		(branch != CS_BRANCH_ELEMENTS || (record->flags & CS_CHUNK_SHARES_NULLS)))
 		return false;
 	if (record->flags & CS_CHUNK_SHARES_NULLS)
 		chunk->parts[CS_ROLE_NULLS].part = parent->parts[CS_ROLE_NULLS].part;
@@ -113,9 +107,6 @@ cs_nested_is_complete(const CsChunk *chunk)
 {
 	int required = families[chunk->record->nest].required;
 
-	if (chunk->record->nest == CS_NEST_NONE && chunk->nchildren > 0)
-		return chunk->nchildren == 2 &&
-			   (!cs_chunk_has_strings(chunk) || chunk->summary.form == CS_FORM_DICT);
 	return (chunk->branches & required) == required;
 }
 

@@ -77,13 +77,9 @@ typedef enum CsBranch
 	 */
 	CS_BRANCH_HEADERS = 7,
 
-	/* The parts of an inverted index; see inverted.h. */
-	CS_BRANCH_INDEX_KEYS = 8,
-	CS_BRANCH_INDEX_ROWS = 9,
-
 	/* There may be many of these: a key of JSON objects, CS_NEST_JSON; a field of a record. */
-	CS_BRANCH_MEMBER = 10,
-	CS_BRANCH_FIELD = 11
+	CS_BRANCH_MEMBER = 8,
+	CS_BRANCH_FIELD = 9
 } CsBranch;
 
 extern CsNest cs_nested_kind(const CsTablet *tablet, int chunk);

@@ -12,9 +12,9 @@
 extern void cs_postings_add(CsRowSet *set, const uint32 *rows, uint32 count);
 extern bool cs_postings_equal(const CsRowSet *set, const CsRowSet *other);
 
-/* A varlena for count > 0 rows in ascending order. */
-extern Datum cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch,
-								CsArena *arena);
+/* The stored form of count > 0 rows in ascending order. */
+extern CsSlice cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch,
+								  CsArena *arena);
 
 /*
  * Add stored rows, which have eight readable bytes after them, to a set.  False

@@ -172,43 +172,34 @@ write_codes(const uint32 *rows, uint32 count, int low_nbits, char *out)
 	}
 }
 
-static char *
-make_varlena(Size nbytes, CsArena *arena)
-{
-	char *result = memset(cs_arena_alloc(arena, VARHDRSZ + nbytes), 0, VARHDRSZ + nbytes);
-
-	SET_VARSIZE(result, VARHDRSZ + nbytes);
-	return result;
-}
-
-Datum
+CsSlice
 cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch, CsArena *arena)
 {
 	int	   low_nbits = pg_leftmost_one_pos32((rows[count - 1] + 1) / count);
 	uint64 nbits = count_code_bits(rows, count, low_nbits);
+	Size   nbytes;
 	char  *result;
 
 	if (low_nbits > 0 && count_code_bits(rows, count, low_nbits - 1) < nbits)
 		nbits = count_code_bits(rows, count, --low_nbits);
 	if (count >= MIN_ROARING_NROWS)
 	{
-		Size nbytes;
-
 		cs_rowset_clear(scratch);
 		cs_postings_add(scratch, rows, count);
 		roaring_bitmap_run_optimize(scratch->bitmap);
 		nbytes = roaring_bitmap_portable_size_in_bytes(scratch->bitmap);
 		if (8 * nbytes <= ROARING_ALLOWANCE * nbits)
 		{
-			result = make_varlena(1 + nbytes, arena);
-			VARDATA(result)[0] = ROARING_FORM;
-			roaring_bitmap_portable_serialize(scratch->bitmap, VARDATA(result) + 1);
-			return PointerGetDatum(result);
+			result = cs_arena_alloc(arena, 1 + nbytes);
+			result[0] = ROARING_FORM;
+			return (CsSlice){result,
+							 1 + roaring_bitmap_portable_serialize(scratch->bitmap, result + 1)};
 		}
 	}
-	result = make_varlena((nbits + 7) / 8, arena);
-	write_codes(rows, count, low_nbits, VARDATA(result));
-	return PointerGetDatum(result);
+	nbytes = (nbits + 7) / 8;
+	result = memset(cs_arena_alloc(arena, nbytes), 0, nbytes);
+	write_codes(rows, count, low_nbits, result);
+	return (CsSlice){result, nbytes};
 }
 
 static bool

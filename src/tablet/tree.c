@@ -13,7 +13,7 @@
 /* Automatic bloom filters may add this share to a tablet. */
 #define BLOOM_BUDGET 0.05
 
-/* With two more for the index of each, the number of a chunk still fits 16 bits. */
+/* A footer is read whole, and cached. */
 #define MAX_SHREDDED_NCHUNKS 16384
 
 /* Fewer values would not pay for the records of their chunks. */
@@ -226,14 +226,16 @@ write_whole(CsTree *tree, int chunk, CsValues *values)
 	bool	   is_indexed = values->is_indexed && values->nesting == NULL &&
 					  (holds_scalars(job.record->branch) || job.record->branch == CS_BRANCH_TAGS);
 
-	if (is_indexed || job.record->branch == CS_BRANCH_INDEX_KEYS ||
-		job.record->branch == CS_BRANCH_INDEX_ROWS)
-		cs_invert_adjust(job.record->branch, job.type, &job.options);
+	if (is_indexed && job.options.bloom == CS_BLOOM_AUTO)
+		job.options.bloom = CS_BLOOM_OFF;
 	cs_chunk_encode(&job);
 	tree->candidates[chunk] =
 		(CsBloomCandidate){job.bloom, chunk, job.options.bloom == CS_BLOOM_AUTO};
-	if (is_indexed)
-		cs_invert_write(tree, chunk, values, &job);
+	if (!is_indexed || (values->type.kind == CS_KIND_NUMERIC && job.decimals == NULL))
+		return;
+	if (job.decimals != NULL)
+		memcpy(values->lanes, job.decimals, values->nrows * sizeof(int64));
+	cs_invert_write(values, &tree->output);
 }
 
 void

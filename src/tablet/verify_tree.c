@@ -11,7 +11,6 @@
 #include "tablet/assemble.h"
 #include "tablet/invert.h"
 #include "tablet/json.h"
-#include "tablet/postings.h"
 #include "tablet/verify.h"
 #include "utils/memutils.h"
 
@@ -151,60 +150,32 @@ find_owners(CsCursor *lengths, const uint32 *owners)
 }
 
 static void
-read_keys(CsCursor *cursor, uint32 vectorno, CsValues *values)
-{
-	const CsVector *vector = cs_cursor_read(cursor, vectorno, NULL, 0);
-	int				count = cs_cursor_vector_nrows(cursor, vectorno);
-	int64		   *keys = values->lanes + vectorno * CS_VECTOR_NROWS;
-	Datum			entries[CS_VECTOR_NROWS];
-
-	if (vector->nulls != NULL)
-		values->nulls[vectorno] = *vector->nulls;
-	if (vector->form != CS_FORM_DICT)
-	{
-		cs_keys_of_lanes(values->type.kind, (const int64 *) vector->values, count, keys);
-		return;
-	}
-	vector->dict->fetch(vector->dict, vector->codes, count, entries);
-	for (int i = 0; i < count; i++)
-		keys[i] = cs_invert_string_key(values->type.kind, cs_slice_of(values->type, entries[i]),
-									   vector->codes[i], vector->dict->nentries);
-}
-
-static void
 check_index(CsCursor *cursor, const uint32 *owners)
 {
-	CsCursor   *keys = cs_assemble_branch(cursor, CS_BRANCH_INDEX_KEYS);
-	CsCursor   *rows = cs_assemble_branch(cursor, CS_BRANCH_INDEX_ROWS);
 	CsValues	values = cs_values_create(cursor->chunk->summary.type, cursor->nrows);
-	CsRowSet   *expected = cs_rowset_create(CurrentMemoryContext);
-	CsRowSet   *stored = cs_rowset_create(CurrentMemoryContext);
 	CsInversion inversion;
+	CsArena		arena;
 
 	values.owners = owners;
+	cs_arena_init(&arena, CurrentMemoryContext);
 	for (uint32 vectorno = 0; vectorno < cs_ints_nblocks(cursor->nrows); vectorno++)
 	{
-		CHECK_FOR_INTERRUPTS();
-		read_keys(cursor, vectorno, &values);
-	}
-	inversion = cs_invert(&values);
-	cs_verify_require(cursor, inversion.nkeys == keys->nrows, "inverted index");
-	for (uint32 i = 0; i < inversion.nkeys; i++)
-	{
-		bool	isnull;
-		CsSlice bytes = cs_slice_of(CS_TEXT_TYPE, cs_cursor_fetch(rows, i, &isnull));
+		CsRows rows = {vectorno, NULL, cs_cursor_vector_nrows(cursor, vectorno)};
+		int64 *lanes = values.lanes + vectorno * CS_VECTOR_NROWS;
 
 		CHECK_FOR_INTERRUPTS();
-		cs_rowset_clear(expected);
-		cs_rowset_clear(stored);
-		cs_postings_add(expected, inversion.rows + inversion.starts[i],
-						inversion.starts[i + 1] - inversion.starts[i]);
-		cs_verify_require(cursor,
-						  (int64) cs_cursor_fetch(keys, i, &isnull) == inversion.keys[i] &&
-							  cs_postings_decode(bytes, cursor->tablet->nrows, stored) &&
-							  cs_postings_equal(stored, expected),
-						  "inverted index");
+		cs_mask_fill(&values.nulls[vectorno], rows.count);
+		cs_cursor_filter_nulls(cursor, vectorno, true, &values.nulls[vectorno]);
+		if (cs_chunk_has_strings(cursor->chunk))
+			cs_assemble_read(cursor, rows, true, &arena, (Datum *) lanes);
+		else
+			cs_cursor_decode_lanes(cursor, vectorno, NULL, 0, lanes);
 	}
+	inversion = cs_invert(&values);
+	cs_verify_require(cursor,
+					  cs_inverted_holds(cursor->tablet, cursor->context.source,
+										cs_cursor_chunkno(cursor), &inversion),
+					  "inverted index");
 }
 
 void
@@ -215,7 +186,7 @@ cs_verify_tree(CsTablet *tablet, CsSource *source, int chunk, const uint32 *owne
 	MemoryContext  caller;
 	CsCursor	  *cursor;
 
-	if (parent->nchildren == 0)
+	if (parent->nchildren == 0 && !cs_chunk_has(parent, CS_ROLE_BUCKETS))
 		return;
 	context = AllocSetContextCreate(CurrentMemoryContext, "columnstore verify tree",
 									ALLOCSET_DEFAULT_SIZES);

@@ -70,7 +70,7 @@ def events(args: argparse.Namespace) -> Verdicts:
         engine = Postgres(workload, method, workload.schema, reuse=False)
         engine.run("CHECKPOINT")
         load, _ = timed(engine.load)
-        query = "SELECT payload FROM events" if workload is documents else "TABLE events"
+        query = "SELECT payload FROM events" if workload is documents else "TABLE flat_events"
         select = best_of(2, lambda engine=engine, query=query: drain(engine, query))
         figures.append((load, select, engine.size()))
         name = method if workload is documents else "flat twin"
@@ -177,9 +177,8 @@ def bad_input(_: argparse.Namespace) -> Verdicts:
     return verdicts
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (events, earthquakes, membership, bad_input)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_parts(parser: argparse.ArgumentParser, choices: list[Callable[[argparse.Namespace], Verdicts]]) -> int:
+    parts = {part.__name__: part for part in choices}
     parser.add_argument("--only", default=",".join(parts), help="some of: %(default)s")
     parser.add_argument("--scale", type=float, default=1.0, help="of events and membership")
     parser.add_argument("--reuse", action="store_true", help="keep membership's tables from an earlier run")
@@ -192,6 +191,10 @@ def main() -> int:
             print(f"{goal}: {text}", flush=True)
             all_met &= met
     return 0 if all_met else 1
+
+
+def main() -> int:
+    return run_parts(argparse.ArgumentParser(description=__doc__), [events, earthquakes, membership, bad_input])
 
 
 if __name__ == "__main__":

@@ -169,7 +169,7 @@ verify_sees_wrong_summaries(void *unused)
 		   strstr(last_error, "its bloom filter") != NULL);
 }
 
-/* All streams are sequences here, so the only bytes are the two sets of rows. */
+/* The values are a sequence, so the tablet starts with the entries: lengths, key, size and rows. */
 static void
 verify_sees_wrong_index(void *unused)
 {
@@ -179,7 +179,7 @@ verify_sees_wrong_index(void *unused)
 	sample.values[1] = 1;
 	stored = store_sample(&sample, (CsChunkOptions){.inverted = &(CsIndexPath){0}, .ninverted = 1});
 	expect(attempt(exercise_tablet, stored) == 0);
-	stored->bytes[1] = stored->bytes[0];
+	stored->bytes[7] = stored->bytes[3];
 	expect(attempt(exercise_tablet, stored) == ERRCODE_DATA_CORRUPTED &&
 		   strstr(last_error, "its inverted index") != NULL);
 }

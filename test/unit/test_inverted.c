@@ -44,8 +44,7 @@ check_search(CsSearcher *searcher, Stored *stored, int chunk, const Sample *samp
 
 	if (!cs_inverted_answers(stored->tablet, chunk, predicate))
 	{
-		expect((is_range && type.kind > CS_KIND_NUMERIC) ||
-			   cs_tablet_summary(stored->tablet, chunk)->nnulls == sample->nrows ||
+		expect(cs_tablet_summary(stored->tablet, chunk)->nnulls == sample->nrows ||
 			   (type.kind == CS_KIND_NUMERIC &&
 				cs_tablet_summary(stored->tablet, chunk)->form != CS_FORM_DECIMAL));
 		return false;
@@ -96,6 +95,44 @@ searches(void *in_arrays)
 		cs_tablet_verify(stored->tablet, &stored->source);
 	}
 	expect(nanswered > 30 * nrounds);
+}
+
+/* Many buckets have the same head, and keys differ in length, also by bytes of zero. */
+static void
+similar_keys(void *unused)
+{
+	Sample		sample = make_sample(text_type, 20000);
+	CsSearcher *searcher = cs_searcher_create(CurrentMemoryContext);
+	Stored	   *stored;
+
+	for (uint32 row = 0; row < sample.nrows; row++)
+	{
+		char key[400] = "shared";
+		int	 nbytes = 6 + random_below(2) * (random_below(4) ? 20 : 300);
+
+		for (int n = random_below(9); n > 0; n--)
+			key[nbytes++] = (char) (random_below(3) * 100);
+		sample.values[row] = make_bytes(key, nbytes);
+	}
+	stored = store_sample(&sample, nested_options(NULL, true));
+	for (int i = 0; i < 30 * nrounds; i++)
+	{
+		Datum outside = make_bytes(i % 2 ? "sharez" : "shared", random_below(7));
+		Datum constants[] = {sample.values[random_below(sample.nrows)],
+							 sample.values[random_below(sample.nrows)]};
+
+		if (i % 3 == 0)
+			constants[random_below(2)] = outside;
+		expect(check_search(searcher, stored, 0, &sample, NULL, constants));
+	}
+	cs_tablet_verify(stored->tablet, &stored->source);
+
+	stored->nread = 0;
+	cs_inverted_search(
+		searcher, stored->tablet, &stored->source, 0,
+		cs_predicate_set(text_type, (Datum[]){make_bytes("sharedd\0d\0d\0", 12)}, 1, false),
+		cs_rowset_create(CurrentMemoryContext));
+	expect(stored->nread > 0 && stored->nread < 4096);
 }
 
 /* A rare path gets a chunk when it is named, and only what lies below it an index. */
@@ -173,7 +210,7 @@ stored_sets(void *unused)
 		bool   *is_member = palloc(nrows);
 		uint32 *rows = palloc(nrows * sizeof(uint32));
 		uint32	count = random_rows(is_member, rows, nrows);
-		CsSlice stored = cs_slice_of(text_type, cs_postings_encode(rows, count, other, &arena));
+		CsSlice stored = cs_postings_encode(rows, count, other, &arena);
 
 		nbitmaps += stored.data[0] == 31;
 		cs_rowset_clear(set);
@@ -207,6 +244,7 @@ test_inverted(void)
 {
 	run_test("an index of a column finds its rows", searches, NULL);
 	run_test("an index of elements finds their arrays", searches, (void *) "in arrays");
+	run_test("an index tells similar keys apart", similar_keys, NULL);
 	run_test("named paths are indexed", named_paths, NULL);
 	run_test("stored sets come back, or are refused", stored_sets, NULL);
 }
