@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "shims.h"
 #include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "storage/space.h"
@@ -70,11 +71,9 @@ set_free_head(CsTable *table, BlockNumber block)
 static CsRun
 extend_file(Relation rel, uint32 npages)
 {
-	static const PGAlignedBlock zeros;
 	CsRun run = {RelationGetNumberOfBlocks(rel), Min(npages, MAX_EXTENSION_NPAGES)};
 
-	for (uint32 i = 0; i < run.npages; i++)
-		smgrextend(RelationGetSmgr(rel), MAIN_FORKNUM, run.first + i, (char *) zeros.data, false);
+	smgrzeroextend(RelationGetSmgr(rel), MAIN_FORKNUM, run.first, (int) run.npages, false);
 	return run;
 }
 
