@@ -12,10 +12,12 @@
 #include "postgres.h"
 
 #include "access/xloginsert.h"
+#include "executor/instrument.h"
 #include "miscadmin.h"
 #include "storage/blob.h"
 #include "storage/chain.h"
 #include "storage/space.h"
+#include "storage/stream.h"
 #include "utils/memutils.h"
 
 #define NSECTORS 8
@@ -33,11 +35,38 @@ typedef struct BlobPage
 /* A writer collects bytes in batches of whole pages. */
 #define BATCH_NBYTES (8 * PAGE_NBYTES)
 
+/*
+ * After this many pages in a row have each come from the device, as many again
+ * are read ahead, up to a limit.  A page that comes faster was in the kernel's
+ * cache or in its read-ahead, and then a stream costs a tenth more than it saves.
+ */
+#define MIN_DEVICE_MICROSECONDS 20
+#define MIN_AHEAD_NPAGES 4
+#define MAX_AHEAD_NPAGES 64
+
+/* A scan reads many chunks in turns, each from its start to its end. */
+#define NTRAILS 251
+
 typedef struct CsBlobRun
 {
 	uint32		first_pageno; /* within the blob */
 	BlockNumber first_block;
 } CsBlobRun;
+
+/* Pages that came from the device one after another, up to a block. */
+typedef struct Trail
+{
+	BlockNumber end;
+	uint32		npages;
+} Trail;
+
+/* The pages that a stream has yet to ask for. */
+typedef struct Stretch
+{
+	CsBlobReader *reader;
+	uint32		  next;
+	uint32		  end;
+} Stretch;
 
 /* Gives the bytes at an offset, up to the end of their page. */
 typedef const char *(*PageSupplier)(void *argument, uint64 offset, Size nbytes);
@@ -252,6 +281,73 @@ report_damage(const CsBlobReader *reader, BlockNumber block)
 			errdetail("Block %u fails its checksum.", block));
 }
 
+static BlockNumber
+next_block(ReadStream *stream, void *argument, void *unused)
+{
+	Stretch	   *stretch = argument;
+	BlockNumber block;
+
+	if (stretch->next == stretch->end)
+		return InvalidBlockNumber;
+	block = block_of(stretch->reader, stretch->next++);
+	cs_page_check_block(stretch->reader->rel, block);
+	return block;
+}
+
+/* Bring pages into shared buffers, with few and large reads. */
+static void
+read_ahead(CsBlobReader *reader, uint32 first, uint32 end)
+{
+	Stretch		stretch = {reader, first, end};
+	ReadStream *stream = read_stream_begin_relation(READ_STREAM_FULL, NULL, reader->rel,
+													MAIN_FORKNUM, next_block, &stretch, 0);
+
+	for (uint32 pageno = first; pageno < end; pageno++)
+		ReleaseBuffer(reader->hints[pageno] = read_stream_next_buffer(stream, NULL));
+	read_stream_end(stream);
+}
+
+/* A stream may read a catalog, so there is none under the lock of a page. */
+static pg_noinline Buffer
+pin_missing_page(CsBlobReader *reader, uint32 pageno, BlockNumber block)
+{
+	static Trail trails[NTRAILS];
+	Trail		*trail = &trails[block % NTRAILS];
+	uint32		 nbehind = trail->end == block ? trail->npages : 0;
+	uint32		 end = pageno + 1;
+	int64		 nread = pgBufferUsage.shared_blks_read;
+	instr_time	 start;
+	instr_time	 elapsed;
+	Buffer		 buffer;
+
+	trail->npages = 0;
+	INSTR_TIME_SET_CURRENT(start);
+	if (nbehind >= MIN_AHEAD_NPAGES && INTERRUPTS_CAN_BE_PROCESSED())
+	{
+		end = Min(pageno + Min(nbehind, MAX_AHEAD_NPAGES), cs_blob_npages(&reader->blob));
+		read_ahead(reader, pageno, end);
+	}
+	buffer = cs_page_pin(reader->rel, block, &reader->hints[pageno]);
+	if (pgBufferUsage.shared_blks_read == nread)
+		return buffer;
+	INSTR_TIME_SET_CURRENT(elapsed);
+	INSTR_TIME_SUBTRACT(elapsed, start);
+	block = block_of(reader, end);
+	if (INSTR_TIME_GET_MICROSEC(elapsed) >= MIN_DEVICE_MICROSECONDS)
+		trails[block % NTRAILS] = (Trail){block, nbehind + end - pageno};
+	return buffer;
+}
+
+static inline Buffer
+pin_page(CsBlobReader *reader, uint32 pageno, BlockNumber block)
+{
+	if (reader->hints == NULL)
+		return cs_page_pin(reader->rel, block, NULL);
+	if (cs_page_pin_again(reader->rel, block, reader->hints[pageno]))
+		return reader->hints[pageno];
+	return pin_missing_page(reader, pageno, block);
+}
+
 void
 cs_blob_read(CsBlobReader *reader, uint64 offset, Size nbytes, void *destination)
 {
@@ -261,10 +357,9 @@ cs_blob_read(CsBlobReader *reader, uint64 offset, Size nbytes, void *destination
 	Assert(offset + nbytes <= reader->blob.nbytes);
 	for (; nbytes > 0; pageno++, start = 0)
 	{
-		Size		count = Min(nbytes, PAGE_NBYTES - start);
-		BlockNumber block = block_of(reader, pageno);
-		Buffer		buffer =
-			cs_page_pin(reader->rel, block, reader->hints != NULL ? &reader->hints[pageno] : NULL);
+		Size			count = Min(nbytes, PAGE_NBYTES - start);
+		BlockNumber		block = block_of(reader, pageno);
+		Buffer			buffer = pin_page(reader, pageno, block);
 		const BlobPage *page = (BlobPage *) BufferGetPage(buffer);
 
 		/* Copying first brings the bytes into the processor's cache faster than hashing would. */

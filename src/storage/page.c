@@ -66,14 +66,30 @@ cs_page_damaged(Relation rel, BlockNumber block, CsPageKind kind)
 }
 
 /* The size that was seen last saves a system call. */
-static Buffer
-read_block(Relation rel, BlockNumber block)
+void
+cs_page_check_block(Relation rel, BlockNumber block)
 {
 	BlockNumber nseen = RelationGetSmgr(rel)->smgr_cached_nblocks[MAIN_FORKNUM];
 
 	if ((nseen == InvalidBlockNumber || block >= nseen) && block >= RelationGetNumberOfBlocks(rel))
 		cs_table_damaged(rel, psprintf("Block %u lies past the end of the file.", block));
+}
+
+static Buffer
+read_block(Relation rel, BlockNumber block)
+{
+	cs_page_check_block(rel, block);
 	return ReadBuffer(rel, block);
+}
+
+bool
+cs_page_pin_again(Relation rel, BlockNumber block, Buffer hint)
+{
+	if (hint == InvalidBuffer || !ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, hint))
+		return false;
+	pgstat_count_buffer_read(rel);
+	pgstat_count_buffer_hit(rel);
+	return true;
 }
 
 Buffer
@@ -81,12 +97,7 @@ cs_page_pin(Relation rel, BlockNumber block, Buffer *hint)
 {
 	if (hint == NULL)
 		return read_block(rel, block);
-	if (*hint != InvalidBuffer && ReadRecentBuffer(rel->rd_locator, MAIN_FORKNUM, block, *hint))
-	{
-		pgstat_count_buffer_read(rel);
-		pgstat_count_buffer_hit(rel);
-	}
-	else
+	if (!cs_page_pin_again(rel, block, *hint))
 		*hint = read_block(rel, block);
 	return *hint;
 }

@@ -61,6 +61,12 @@ cs_checksum_salt(uint64 place)
 /* Pin a page.  If given, *hint remembers its buffer, and starts as InvalidBuffer. */
 extern Buffer cs_page_pin(Relation rel, BlockNumber block, Buffer *hint);
 
+/* Pin a page only if it is still in that buffer, which may be InvalidBuffer. */
+extern bool cs_page_pin_again(Relation rel, BlockNumber block, Buffer hint);
+
+/* Raise an error if a block lies past the end of the file. */
+extern void cs_page_check_block(Relation rel, BlockNumber block);
+
 /* Pin and lock a page, and raise an error unless it is sound and of this kind. */
 extern Buffer cs_page_read(Relation rel, BlockNumber block, CsPageKind kind, int lock_mode);
 
