@@ -6,20 +6,23 @@
 
 #include "access/xact.h"
 #include "common/hashfn.h"
+#include "storage/definition.h"
 #include "storage/guard.h"
 #include "storage/rollups.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-/* One rollup of one tablet, being made. */
+/* Work that runs a definition's functions, and leaves its result in context. */
 typedef struct Attempt
 {
 	CsTable		  *table;
 	const CsEntry *entry;
-	void		  *rollup;
 	MemoryContext  context;
-	CsWriter	  *writer;
+	void		  *rollup;
+	void		  *result;
 } Attempt;
+
+bool cs_rollups_are_running;
 
 static const CsRollupMaker *maker;
 
@@ -27,12 +30,6 @@ void
 cs_rollups_set_maker(const CsRollupMaker *new_maker)
 {
 	maker = new_maker;
-}
-
-static List *
-list_rollups(Relation rel)
-{
-	return maker != NULL ? maker->list(rel) : NIL;
 }
 
 static uint64
@@ -49,7 +46,16 @@ signature_of(List *rollups)
 uint64
 cs_rollups_signature(Relation rel)
 {
-	return signature_of(list_rollups(rel));
+	return signature_of(maker->list(rel));
+}
+
+static void
+list(void *argument)
+{
+	Attempt *attempt = argument;
+
+	MemoryContextSwitchTo(attempt->context);
+	attempt->result = maker->list(attempt->table->rel);
 }
 
 static void
@@ -58,28 +64,38 @@ make(void *argument)
 	Attempt *attempt = argument;
 
 	MemoryContextSwitchTo(attempt->context);
-	attempt->writer = maker->make(attempt->rollup, attempt->table, attempt->entry);
+	attempt->result = maker->make(attempt->rollup, attempt->table, attempt->entry);
+}
+
+/* False after an error that is the definition's own. */
+static bool
+run(void (*work)(void *), Attempt *attempt)
+{
+	ErrorData *error = cs_guard_keeping(work, attempt);
+
+	if (error == NULL)
+		return true;
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
+		error->sqlerrcode == ERRCODE_DATA_CORRUPTED)
+		ReThrowError(error);
+	ereport(DEBUG1, errmsg_internal("could not roll up a tablet of table \"%s\": %s",
+									RelationGetRelationName(attempt->table->rel), error->message));
+	return false;
 }
 
 static CsRollupItem
 append_rollup(Attempt *attempt, CsBlobWriter *blob)
 {
 	CsRollupItem item = {*(uint64 *) attempt->rollup, blob->nbytes, .ndead = attempt->entry->ndead};
-	ErrorData	*error = cs_guard_keeping(make, attempt);
 
-	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
-						  error->sqlerrcode == ERRCODE_DATA_CORRUPTED))
-		ReThrowError(error);
-	if (error != NULL)
-		ereport(DEBUG1,
-				errmsg_internal("could not roll up a tablet of table \"%s\": %s",
-								RelationGetRelationName(attempt->table->rel), error->message));
-	if (attempt->writer == NULL)
-		item.outcome = error != NULL ? CS_ROLLUP_FAILED : CS_ROLLUP_TOO_LARGE;
+	if (!run(make, attempt))
+		item.outcome = CS_ROLLUP_FAILED;
+	else if (attempt->result == NULL)
+		item.outcome = CS_ROLLUP_TOO_LARGE;
 	else
 	{
-		item.nrows = cs_writer_nrows(attempt->writer);
-		cs_writer_encode(attempt->writer, NULL, item.nrows, cs_blob_append, blob);
+		item.nrows = cs_writer_nrows(attempt->result);
+		cs_writer_encode(attempt->result, NULL, item.nrows, cs_blob_append, blob);
 		item.nbytes = blob->nbytes - item.offset;
 	}
 	return item;
@@ -96,12 +112,24 @@ write_blob(CsTable *table, const CsEntry *entry, List *rollups)
 
 	for (int i = 0; i < nitems; i++)
 	{
-		items[i] = append_rollup(&(Attempt){table, entry, list_nth(rollups, i), context}, &blob);
+		items[i] = append_rollup(&(Attempt){table, entry, context, list_nth(rollups, i)}, &blob);
 		MemoryContextReset(context);
 	}
 	cs_blob_append(&blob, items, nitems * sizeof(CsRollupItem));
 	cs_blob_append(&blob, &nitems, sizeof(nitems));
 	return cs_blob_finish(&blob, table);
+}
+
+/* Errors cannot be caught in parallel mode, so the work is then left to a compaction. */
+static void
+write_rollups(CsTable *table, CsEntry *entry)
+{
+	Attempt listing = {table, entry, CurrentMemoryContext};
+
+	if (!IsInParallelMode() && cs_definitions_of(table->rel, CS_TEXT_ROLLUP) != NIL)
+		run(list, &listing);
+	entry->rollups = listing.result != NIL ? write_blob(table, entry, listing.result) : (CsBlob){0};
+	entry->rollups_stamp = cs_rollups_stamp(entry, signature_of(listing.result));
 }
 
 void
@@ -111,11 +139,16 @@ cs_rollups_write(CsTable *table, CsEntry *entry)
 		AllocSetContextCreate(CurrentMemoryContext, "columnstore rollups", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
-	/* Errors cannot be caught in parallel mode, so the work is then left to a compaction. */
-	List *rollups = IsInParallelMode() ? NIL : list_rollups(table->rel);
-
-	entry->rollups = rollups != NIL ? write_blob(table, entry, rollups) : (CsBlob){0};
-	entry->rollups_stamp = cs_rollups_stamp(entry, signature_of(rollups));
+	cs_rollups_are_running = true;
+	PG_TRY();
+	{
+		write_rollups(table, entry);
+	}
+	PG_FINALLY();
+	{
+		cs_rollups_are_running = false;
+	}
+	PG_END_TRY();
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 }

@@ -68,6 +68,12 @@ cs_rollups_are_stale(const CsEntry *entry, uint64 signature)
  */
 extern void cs_rollups_write(CsTable *table, CsEntry *entry);
 
+/*
+ * Are a definition's functions being run?  The tablet's rows may then still be in a write
+ * buffer, so those functions must get an error if they come to one.
+ */
+extern bool cs_rollups_are_running;
+
 /* False if the tablet has no such rollup, or only one from before some of its rows died. */
 extern bool cs_rollups_find(CsTable *table, const CsEntry *entry, uint64 fingerprint,
 							CsRollupItem *item);
