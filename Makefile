@@ -10,7 +10,7 @@ SQL_PARTS = $(SQL_FIRST) $(filter-out $(SQL_FIRST),$(sort $(wildcard src/sql/*.s
 
 PG_CPPFLAGS = -Isrc
 # Contraction would let one kernel variant round differently from another.
-PG_CFLAGS = -O3 -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
+PG_CFLAGS = $(or $(filter -O%,$(COPT)),-O3) -ffp-contract=off -fno-math-errno -fno-semantic-interposition -MMD -MP
 # Every parallel worker loads the library, so its own symbols are bound in advance.
 SHLIB_LINK = $(if $(filter linux,$(PORTNAME)),-Xlinker -Bsymbolic) -lzstd -lxxhash -lpcre2-8 -lroaring
 

@@ -27,7 +27,7 @@ package_version() {
 }
 
 postgres_is_debians() {
-	[[ $("$PG_CONFIG" --pkglibdir) == /usr/lib/postgresql/* ]]
+	[[ $("$PG_CONFIG" --bindir) == /usr/lib/postgresql/* ]]
 }
 
 # need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.

@@ -29,6 +29,7 @@ CREATE VIEW totals AS SELECT kind, city, count(*), sum(price), max(at) FROM fact
 SELECT :'am' = 'columnstore' AS is_columnstore \gset
 \if :is_columnstore
     SELECT columnstore.configure('facts', order_by => 'city, at', bloom => 'hash', inverted => '{tags, kind}', auto_compact => false);
+    SELECT columnstore.add_rollup('facts', 'kinds', 'small, flag', 'count(*), sum(price), max(at)');
     CALL columnstore.compact(major => true);
 \endif
 DELETE FROM facts WHERE id % 31 = 0 AND city < 'city 13';

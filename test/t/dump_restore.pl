@@ -1,6 +1,6 @@
 # pg_dump and pg_restore carry the rows, the access method and the options.
 use v5.36;
-use Columnstore::Sample qw(create_sample describe describe_all);
+use Columnstore::Sample qw(create_sample describe describe_all definitions_work);
 use Columnstore::Test qw(start_node sql);
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -9,7 +9,8 @@ my $node = start_node('main');
 create_sample($node);
 my $expected = describe_all($node);
 my @tables = sort keys %$expected;
-like($expected->{events}, qr/^columnstore\n.*city.*at.*\n18000\|/, 'the description has method, options and rows');
+like($expected->{events}, qr/^columnstore\n.*city.*at.*\nby city.*\n18000\|/, 'the description has method, options, rollups and rows');
+like($expected->{clicks}, qr/payload.*\nkinds.*\nclicks.*100 years/s, 'and inverted indexes and policies');
 
 my $dumps = PostgreSQL::Test::Utils::tempdir();
 my %ways = (
@@ -25,6 +26,7 @@ for my $way (sort keys %ways)
 	$node->command_ok([ 'pg_dump', @$dump, "--file=$dumps/$way", 'postgres' ], "$way: dump");
 	$node->command_ok([ @$restore, "$dumps/$way", "--dbname=$way" ], "$way: restore");
 	is(describe($node, $way, $_), $expected->{$_}, "$way: $_ is as it was") for @$restored;
+	definitions_work($node, $way, $way) if @$restored > 1;
 	sql($node, "DROP DATABASE $way WITH (FORCE)");
 }
 

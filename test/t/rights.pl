@@ -1,5 +1,5 @@
 # Every routine and view of the schema, used by roles that lack rights.  They are found in the catalog.  One that takes
-# a table is tried by itself; any other that SQL can call needs a line in %calls.
+# a table is tried by itself; any other that SQL can call needs a line in %calls or %refused.
 use v5.36;
 use Columnstore::Test qw(start_node sql try_sql);
 use Test::More;
@@ -10,7 +10,9 @@ CREATE ROLE owner; CREATE ROLE stranger; CREATE ROLE one_column; CREATE ROLE som
 GRANT CREATE ON SCHEMA public TO owner;
 SET ROLE owner;
 CREATE TABLE private (id int, word text, amount int, tags text[], at timestamptz) USING columnstore;
-SELECT columnstore.configure('private', order_by => 'word', bloom => 'word', inverted => '{tags}');
+SELECT columnstore.configure('private', order_by => 'word', bloom => 'word', inverted => '{tags}',
+	time_column => 'at', ttl => '1 year');
+SELECT columnstore.add_rollup('private', 'words', 'word', 'max(amount)');
 INSERT INTO private SELECT i, 'secret' || i % 3, 77700777, '{secret}', now() FROM generate_series(1, 5000) i;
 CALL columnstore.compact('private');
 INSERT INTO private VALUES (0, 'secret', 77700777);
@@ -22,12 +24,19 @@ my $secret = qr/secret|77700777/;
 
 # Routines that take no table, by name.  The caller needs rights only on what it passes in.
 my %calls = (
+	merge_lists => 'merge_lists(ARRAY[VALUE::text])',
 	approx_count_distinct => 'approx_count_distinct(VALUE)',
 	approx_count_distinct_state => 'approx_count_distinct_state(VALUE)',
 	approx_count_distinct_merge => 'approx_count_distinct_merge(NULLIF(VALUE, VALUE)::text::bytea)',
 	approx_percentile => 'approx_percentile(VALUE, 0.5), columnstore.approx_percentile(VALUE, ARRAY[0.5])',
 	approx_percentile_state => 'approx_percentile_state(VALUE)',
 	approx_percentile_merge => 'approx_percentile_merge(NULLIF(VALUE, VALUE)::text::bytea, 0.5)');
+
+# Those that only the planner may call.
+my %refused = (
+	partial => "partial('x', 1)",
+	make_state => 'make_state(1)',
+	merge_states => "merge_states('\\x00', 1)");
 
 # The output and the SQLSTATE of a statement.
 sub as_role ($role, $sql)
@@ -72,10 +81,14 @@ SQL
 	}
 	elsif ($required =~ /\binternal\b/ || $result eq 'event_trigger')
 	{
-		# PostgreSQL 15 lets a null stand for an argument of type internal, in releases before a fix.
+		# Some releases let a null stand for an argument of type internal.
 		my $sql = "SELECT columnstore.$name(" . join(', ', map { /internal/ ? 'NULL' : /any/ ? '1' : "NULL::$_" } @types) . ')';
 		my ($output, $state) = as_role('stranger', $sql);
 		ok($state || $output eq '', "it does nothing when called directly: $sql");
+	}
+	elsif ($refused{$name})
+	{
+		is((as_role('stranger', "SELECT columnstore.$refused{$name}"))[1], '0A000', "$name is refused");
 	}
 	elsif (ok($calls{$name}, "$name is covered by this test"))
 	{
@@ -85,6 +98,9 @@ SQL
 		as_role('some_rows', "$sql private" =~ s/VALUE/amount/gr);
 	}
 }
+my $by_rollup = 'SELECT word, max(amount) FROM private GROUP BY 1';
+like((as_role('owner', "EXPLAIN $by_rollup"))[0], qr/Rollup: words/, "the owner's query uses the rollup");
+as_role($_, $by_rollup) for qw(stranger one_column some_rows);
 is((as_role('stranger', 'CALL columnstore.compact()'))[1], '', 'compacting all tables passes over those of others');
 
 for my $view (split /\n/, sql($node, "SELECT oid::regclass FROM pg_class WHERE relnamespace = 'columnstore'::regnamespace AND relkind <> 'c'"))
@@ -98,8 +114,8 @@ is((as_role('some_rows', $_))[1], 42501, "refused: $_")
   for "SECURITY LABEL FOR columnstore ON TABLE private IS 'bloom=off'", 'DROP EXTENSION columnstore', 'CREATE TABLE columnstore.mine ()';
 is(state_of_table(), $before, 'none of this has changed the table');
 
+like((as_role('owner', "TABLE columnstore.$_"))[0], qr/^private\|/, "the owner sees $_") for qw(tables tablets columns rollups policies);
 isnt((as_role('owner', $_))[1], 42501, "the owner may: $_") for @owners_calls;
-like((as_role('owner', "TABLE columnstore.$_"))[0], qr/^private\|/, "the owner sees $_") for qw(tables tablets columns);
 unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/terminated by signal/, 'nothing crashed');
 
 done_testing();
