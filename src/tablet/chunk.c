@@ -145,6 +145,8 @@ build_key_bloom(CsChunkJob *job, const CsIntPlan *keys, bool would_help)
 static bool
 dictionary_pays(const CsChunkJob *job, const CsIntPlan *direct, uint64 nbytes)
 {
+	if (job->options.encodings.is_cold)
+		return nbytes < direct->nbytes;
 	return nbytes < MAX_DICTIONARY_SHARE * direct->nbytes &&
 		   nbytes + job->nrows * MIN_DICTIONARY_SAVING_NBITS / 8 < direct->nbytes;
 }

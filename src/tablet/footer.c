@@ -294,8 +294,8 @@ cs_tablet_encoding_name(const CsTablet *tablet, int chunk)
 				 {CS_ENCODING_PLAIN, "plain"},		 {CS_ENCODING_FSST, "fsst"},
 				 {CS_ENCODING_ZSTD, "zstd"},		 {CS_ENCODING_PACKED, "bitpack"},
 				 {CS_ENCODING_RUNS, "runs"},		 {CS_ENCODING_SPARSE, "sparse"},
-				 {CS_ENCODING_DELTA, "delta"},		 {CS_ENCODING_SEQUENCE, "sequence"},
-				 {CS_ENCODING_CONSTANT, "constant"}};
+				 {CS_ENCODING_DELTA, "delta"},		 {CS_ENCODING_SQUEEZED, "squeezed"},
+				 {CS_ENCODING_SEQUENCE, "sequence"}, {CS_ENCODING_CONSTANT, "constant"}};
 	const CsChunk *described = &tablet->chunks[chunk];
 	const CsPart  *values = described->parts[CS_ROLE_VALUES].part;
 	int	  encodings = described->record->encodings | (values != NULL ? values->encodings : 0);

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from engines import CACHE, Postgres, Workload
-from measure import METHODS, Schema, private_bytes, timed, verdict, with_peak
+from measure import METHODS, Rows, Schema, private_bytes, timed, verdict, with_peak
 
 Verdicts = dict[str, tuple[str, bool]]
 
@@ -120,10 +120,11 @@ def earthquakes(_: argparse.Namespace) -> Verdicts:
     return verdicts
 
 
-def search_seconds(engine: Schema, table: str, repeats: int) -> float:
-    """The mean over tags that each have some three rows in a million."""
-    queries = [f"SELECT sum(id) FROM {table} WHERE tags @> '{{tag-{99_999 - i}}}'" for i in range(repeats)]
-    return best_of(3, lambda: [engine.run(query) for query in queries]) / repeats
+def search(engine: Schema, table: str, tags: int) -> tuple[float, list[Rows]]:
+    """The mean time for tags that each have some five rows in a million, and the answers."""
+    queries = [f"SELECT sum(id) FROM {table} WHERE tags @> '{{tag-{99_999 - 250 * i}}}'" for i in range(tags)]
+    seconds, answers = min((timed(lambda: list(map(engine.run, queries))) for _ in range(5)), key=lambda run: run[0])
+    return seconds / tags, answers
 
 
 def membership(args: argparse.Namespace) -> Verdicts:
@@ -133,8 +134,9 @@ def membership(args: argparse.Namespace) -> Verdicts:
         f"CREATE TABLE plain AS TABLE {heap.schema}.tagged; CREATE TABLE tagged (LIKE plain);"
         f"SELECT columnstore.configure('tagged', inverted => '{{tags}}'); INSERT INTO tagged TABLE {heap.schema}.tagged"
     )
-    gin, indexed = search_seconds(heap, "tagged", 200), search_seconds(ours, "tagged", 200)
-    plain = search_seconds(ours, "plain", 10)
+    gin, expected = search(heap, "tagged", 200)
+    indexed, answers = search(ours, "tagged", 200)
+    plain, _ = search(ours, "plain", 10)
     [(gin_bytes,)] = heap.run("SELECT pg_relation_size('by_tag')")
     [(index_bytes,)] = ours.run("SELECT sum(index_bytes)::bigint FROM columnstore.chunk_info('tagged')")
     print(
@@ -142,6 +144,7 @@ def membership(args: argparse.Namespace) -> Verdicts:
     )
     print(f"without an index {plain * 1e3:.1f} ms")
     return {
+        "answers equal GIN's": (str(answers == expected), answers == expected),
         "time without the index over that with": verdict(plain / indexed, 50),
         "time over GIN's": verdict(indexed / gin, 1, at_most=True),
         "size over GIN's": verdict(index_bytes / gin_bytes, 0.5, at_most=True),

@@ -225,5 +225,6 @@ random_options(void)
 	options.encodings.forced |= PICK(for_values);
 	options.encodings.forced |= PICK(for_strings);
 	options.encodings.banned = PICK(banned);
+	options.encodings.is_cold = random_below(4) == 0;
 	return options;
 }
