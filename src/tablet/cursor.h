@@ -18,6 +18,7 @@ typedef struct CsVerdicts
 	CsKeySet passing;	  /* if so, their codes */
 	char	*by_code;	  /* otherwise a verdict for each */
 	Size	 capacity;
+	int		 nfound; /* of the members of a set */
 } CsVerdicts;
 
 /* A large dictionary entry that has been decoded for the current vector. */

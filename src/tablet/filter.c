@@ -63,6 +63,15 @@ filter_lanes(CsCursor *cursor, uint32 vectorno, CsPredicate *predicate, CsMask *
 	cs_keyset_filter(keys, lanes, count, rows);
 }
 
+static int64 *
+allocate_codes(CsCursor *cursor, Size count)
+{
+	if (cursor->verdict_context == NULL)
+		cursor->verdict_context = AllocSetContextCreate(
+			cursor->context.buffers, "columnstore verdicts", ALLOCSET_START_SMALL_SIZES);
+	return MemoryContextAlloc(cursor->verdict_context, count * sizeof(int64));
+}
+
 /* List whichever are fewer, the codes that pass or those that fail. */
 static CsKeySet
 test_all_entries(CsCursor *cursor, const CsPredicate *predicate, const Datum *entries)
@@ -70,17 +79,31 @@ test_all_entries(CsCursor *cursor, const CsPredicate *predicate, const Datum *en
 	int	   nentries = cursor->dict.nentries;
 	int	   npassing = 0;
 	int	   nfailing = 0;
-	int64 *codes;
+	int64 *codes = allocate_codes(cursor, 2 * (Size) nentries);
 
-	if (cursor->verdict_context == NULL)
-		cursor->verdict_context = AllocSetContextCreate(
-			cursor->context.buffers, "columnstore verdicts", ALLOCSET_START_SMALL_SIZES);
-	codes = MemoryContextAlloc(cursor->verdict_context, 2 * nentries * sizeof(int64));
 	for (int code = 0; code < nentries; code++)
 		codes[cs_match_value(predicate, entries[code]) ? npassing++ : nentries + nfailing++] = code;
 	if (npassing <= nfailing)
 		return cs_keyset_list(codes, npassing, false, cursor->verdict_context);
 	return cs_keyset_list(codes + nentries, nfailing, true, cursor->verdict_context);
+}
+
+/* Entries differ in their bytes.  So once each member of a set has turned up, the other entries are known. */
+static void
+complete_verdicts(CsCursor *cursor, CsVerdicts *verdicts, const CsPredicate *predicate)
+{
+	char		found = predicate->negated ? VERDICT_FAILS : VERDICT_PASSES;
+	const char *next = verdicts->by_code;
+	int64	   *codes = allocate_codes(cursor, predicate->nmembers);
+
+	for (int i = 0; i < predicate->nmembers; i++, next++)
+	{
+		next = memchr(next, found, verdicts->by_code + cursor->dict.nentries - next);
+		codes[i] = next - verdicts->by_code;
+	}
+	verdicts->passing =
+		cs_keyset_list(codes, predicate->nmembers, predicate->negated, cursor->verdict_context);
+	verdicts->is_complete = true;
 }
 
 static bool
@@ -114,6 +137,7 @@ find_verdicts(CsCursor *cursor, const CsPredicate *predicate)
 	else
 	{
 		verdicts->is_complete = false;
+		verdicts->nfound = 0;
 		cs_buffer_reserve(cursor->context.buffers, &verdicts->by_code, &verdicts->capacity,
 						  cursor->dict.nentries);
 		memset(verdicts->by_code, VERDICT_UNKNOWN, cursor->dict.nentries);
@@ -175,7 +199,15 @@ filter_codes(CsCursor *cursor, uint32 vectorno, const CsPredicate *predicate, Cs
 	cs_arena_reset(&cursor->scratch);
 	cs_strlist_fetch(&cursor->strings, unknown, nunknown, &cursor->scratch, values);
 	for (int i = 0; i < nunknown; i++)
-		by_code[unknown[i]] = cs_match_value(predicate, values[i]) ? VERDICT_PASSES : VERDICT_FAILS;
+	{
+		bool passes = cs_match_value(predicate, values[i]);
+
+		by_code[unknown[i]] = passes ? VERDICT_PASSES : VERDICT_FAILS;
+		verdicts->nfound += passes != predicate->negated;
+	}
+	if (predicate->type.kind != CS_KIND_PADDED && predicate->nmembers > 0 &&
+		verdicts->nfound == predicate->nmembers)
+		complete_verdicts(cursor, verdicts, predicate);
 	verdicts->serial = predicate->serial;
 
 	cs_mask_foreach(row, &untested)

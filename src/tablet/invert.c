@@ -180,12 +180,12 @@ write_entry(CsOutput *output, CsSlice key, Size shared_nbytes, CsSlice rows)
 	uint8	lengths = Min(shared_nbytes, CS_LONG_LENGTH) << 4 | Min(suffix.nbytes, CS_LONG_LENGTH);
 
 	cs_output_write(output, &lengths, sizeof(lengths));
+	write_varint(output, rows.nbytes);
 	if (shared_nbytes >= CS_LONG_LENGTH)
 		write_varint(output, shared_nbytes - CS_LONG_LENGTH);
 	if (suffix.nbytes >= CS_LONG_LENGTH)
 		write_varint(output, suffix.nbytes - CS_LONG_LENGTH);
 	cs_output_write(output, suffix.data, suffix.nbytes);
-	write_varint(output, rows.nbytes);
 	cs_output_write(output, rows.data, rows.nbytes);
 }
 

@@ -7,7 +7,7 @@
  * the buckets, which is cached with the tablet:
  *
  *		directory	each bucket's head | where each starts, and the last ends | prefix
- *		entry		lengths | what its key does not share with the last | size | rows
+ *		entry		lengths | what its key does not share with the last | rows
  *
  * All keys start with the prefix, and are stored without it.  A head is the
  * first eight bytes of a bucket's first key.  docs/format.md has the rest.

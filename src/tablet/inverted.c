@@ -25,15 +25,23 @@ struct CsSearcher
 	CsSlice		  prefix;
 };
 
-/* One end of a range of keys, and how the latest key compares with it. */
+/* One end of a range of keys, and how much of it the latest key, which was not greater, matched. */
 typedef struct Bound
 {
 	CsSlice key;
 	bool	is_open;
 	bool	inclusive;
-	int		order;
 	Size	matched_nbytes;
 } Bound;
+
+/* The key's own bytes follow those that it shares with the last, and the rows follow them. */
+typedef struct Entry
+{
+	Size   shared_nbytes;
+	uint64 key_offset;
+	Size   key_nbytes;
+	Size   rows_nbytes;
+} Entry;
 
 CsSearcher *
 cs_searcher_create(MemoryContext context)
@@ -92,62 +100,66 @@ load_bucket(CsSearcher *searcher, uint32 bucket)
 	return start;
 }
 
-static inline uint8
-take_byte(CsSearcher *searcher, uint64 *offset)
-{
-	return *cs_window_get(&searcher->window, (*offset)++, 1);
-}
-
 static inline Size
-take_varint(CsSearcher *searcher, uint64 *offset)
+take_varint(const CsSearcher *searcher, const uint8 **next)
 {
 	Size value = 0;
 
+	if (likely(**next < 0x80))
+		return *(*next)++;
 	for (int shift = 0;; shift += 7)
 	{
-		uint8 byte = take_byte(searcher, offset);
+		uint8 byte = *(*next)++;
 
 		value |= (Size) (byte & 0x7F) << shift;
-		if (likely(byte < 0x80))
+		if (byte < 0x80)
 			return value;
 		check(searcher, shift < 28);
 	}
 }
 
-/* The part of an entry's key that it does not share with the last.  Lasts until the next take. */
-static pg_attribute_always_inline CsSlice
-take_key(CsSearcher *searcher, uint64 *offset, Size *shared_nbytes)
+/* An entry's lengths lie in what load_bucket() brought in, or if damaged in the window's slack. */
+static pg_attribute_always_inline Entry
+take_entry(CsSearcher *searcher, uint64 *offset)
 {
-	uint8 lengths = take_byte(searcher, offset);
-	Size  nbytes = lengths & CS_LONG_LENGTH;
+	const uint8 *start = (const uint8 *) cs_window_get(&searcher->window, *offset, 1);
+	const uint8 *next = start + 1;
+	Entry		 entry = {.shared_nbytes = *start >> 4, .key_nbytes = *start & CS_LONG_LENGTH};
 
-	*shared_nbytes = lengths >> 4;
-	if (*shared_nbytes == CS_LONG_LENGTH)
-		*shared_nbytes += take_varint(searcher, offset);
-	if (nbytes == CS_LONG_LENGTH)
-		nbytes += take_varint(searcher, offset);
-	*offset += nbytes;
-	return (CsSlice){cs_window_get(&searcher->window, *offset - nbytes, nbytes), nbytes};
+	entry.rows_nbytes = take_varint(searcher, &next);
+	if (entry.shared_nbytes == CS_LONG_LENGTH)
+		entry.shared_nbytes += take_varint(searcher, &next);
+	if (entry.key_nbytes == CS_LONG_LENGTH)
+		entry.key_nbytes += take_varint(searcher, &next);
+	entry.key_offset = *offset + (next - start);
+	*offset = entry.key_offset + entry.key_nbytes + entry.rows_nbytes;
+	return entry;
 }
 
-static pg_attribute_always_inline void
-compare_next(Bound *bound, Size shared_nbytes, CsSlice suffix)
+static inline CsSlice
+read_slice(CsSearcher *searcher, uint64 offset, Size nbytes)
 {
+	return (CsSlice){cs_window_get(&searcher->window, offset, nbytes), nbytes};
+}
+
+/* Compare the key of the next entry of a bucket with a bound, and return their order. */
+static pg_attribute_always_inline int
+compare_next(CsSearcher *searcher, const Entry *entry, Bound *bound)
+{
+	CsSlice suffix;
 	CsSlice rest;
 	Size	nbytes;
 
-	if (bound->is_open || bound->order > 0 || shared_nbytes > bound->matched_nbytes)
-		return;
-	if (shared_nbytes < bound->matched_nbytes)
-	{
-		bound->order = 1;
-		return;
-	}
-	rest = cs_slice_after(bound->key, shared_nbytes);
+	if (entry->shared_nbytes > bound->matched_nbytes)
+		return -1;
+	if (entry->shared_nbytes < bound->matched_nbytes)
+		return 1;
+	suffix = read_slice(searcher, entry->key_offset, entry->key_nbytes);
+	rest = cs_slice_after(bound->key, entry->shared_nbytes);
 	nbytes = cs_slice_shared_nbytes(suffix, rest);
 	bound->matched_nbytes += nbytes;
-	bound->order = (nbytes < suffix.nbytes ? (uint8) suffix.data[nbytes] : -1) -
-				   (nbytes < rest.nbytes ? (uint8) rest.data[nbytes] : -1);
+	return (nbytes < suffix.nbytes ? (uint8) suffix.data[nbytes] : -1) -
+		   (nbytes < rest.nbytes ? (uint8) rest.data[nbytes] : -1);
 }
 
 /* The number of heads that are less than one, or if inclusive not greater. */
@@ -180,9 +192,9 @@ find_bucket(CsSearcher *searcher, CsSlice key)
 	{
 		uint32 middle = (low + high) / 2;
 		uint64 offset = load_bucket(searcher, middle);
-		Size   shared_nbytes;
+		Entry  entry = take_entry(searcher, &offset);
 
-		if (cs_slice_compare(take_key(searcher, &offset, &shared_nbytes), key) <= 0)
+		if (cs_slice_compare(read_slice(searcher, entry.key_offset, entry.key_nbytes), key) <= 0)
 			low = middle + 1;
 		else
 			high = middle;
@@ -211,6 +223,7 @@ strip_prefix(const CsSearcher *searcher, Bound *bound, int side)
 static uint32
 search_keys(CsSearcher *searcher, Bound lower, Bound upper, CsRowSet *rows)
 {
+	bool   is_point = !lower.is_open && !upper.is_open && cs_slice_equal(lower.key, upper.key);
 	uint32 nkeys = 0;
 
 	if (!strip_prefix(searcher, &lower, 1) || !strip_prefix(searcher, &upper, -1))
@@ -221,27 +234,25 @@ search_keys(CsSearcher *searcher, Bound lower, Bound upper, CsRowSet *rows)
 		 bucket++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		lower.order = upper.order = 0;
 		lower.matched_nbytes = upper.matched_nbytes = 0;
 		for (uint64 offset = load_bucket(searcher, bucket); offset < searcher->offsets[bucket + 1];)
 		{
-			Size	nbytes;
-			CsSlice suffix = take_key(searcher, &offset, &nbytes);
+			Entry entry = take_entry(searcher, &offset);
+			int	  order = upper.is_open ? -1 : compare_next(searcher, &entry, &upper);
 
-			compare_next(&lower, nbytes, suffix);
-			compare_next(&upper, nbytes, suffix);
-			if (!upper.is_open && upper.order >= upper.inclusive)
+			if (order >= upper.inclusive)
 				return nkeys;
-			nbytes = take_varint(searcher, &offset);
-			offset += nbytes;
-			if (!lower.is_open && lower.order < !lower.inclusive)
+			if (!lower.is_open &&
+				(is_point ? order : compare_next(searcher, &entry, &lower)) < !lower.inclusive)
 				continue;
+			lower.is_open = true;
 			nkeys++;
 			if (rows != NULL)
-				check(searcher, cs_postings_decode((CsSlice){cs_window_get(&searcher->window,
-																		   offset - nbytes, nbytes),
-															 nbytes},
+				check(searcher, cs_postings_decode(read_slice(searcher, offset - entry.rows_nbytes,
+															  entry.rows_nbytes),
 												   searcher->nrows, rows));
+			if (order == 0)
+				return nkeys;
 		}
 	}
 	return nkeys;

@@ -33,10 +33,20 @@
 #define CONTAINER_NROWS 65536
 #define MAX_ARRAY_NROWS 4096
 
+#define AHEAD_NROWS 256
+#define NOT_AHEAD PG_UINT32_MAX
+
 struct CsRowSet
 {
 	roaring_bitmap_t	 *bitmap;
 	MemoryContextCallback on_reset;
+
+	/* The next rows from ahead_from on, as far as they have been read.  The iterator follows them. */
+	uint32					  ahead_from;
+	uint32					  first_ahead;
+	uint32					  nahead;
+	uint32					  ahead[AHEAD_NROWS];
+	roaring_uint32_iterator_t iterator;
 };
 
 static roaring_bitmap_t *
@@ -45,6 +55,14 @@ allocated(roaring_bitmap_t *bitmap)
 	if (bitmap == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	return bitmap;
+}
+
+/* The bitmap, for a change that leaves the iterator invalid. */
+static roaring_bitmap_t *
+changed(CsRowSet *set)
+{
+	set->ahead_from = NOT_AHEAD;
+	return set->bitmap;
 }
 
 static void
@@ -59,6 +77,7 @@ cs_rowset_create(MemoryContext context)
 	CsRowSet *set = MemoryContextAlloc(context, sizeof(CsRowSet));
 
 	set->bitmap = allocated(roaring_bitmap_create());
+	set->ahead_from = NOT_AHEAD;
 	set->on_reset = (MemoryContextCallback){free_bitmap, set};
 	MemoryContextRegisterResetCallback(context, &set->on_reset);
 	return set;
@@ -68,20 +87,20 @@ void
 cs_rowset_clear(CsRowSet *set)
 {
 	if (!roaring_bitmap_is_empty(set->bitmap))
-		roaring_bitmap_clear(set->bitmap);
+		roaring_bitmap_clear(changed(set));
 }
 
 void
 cs_rowset_and(CsRowSet *set, const CsRowSet *other)
 {
-	roaring_bitmap_and_inplace(set->bitmap, other->bitmap);
+	roaring_bitmap_and_inplace(changed(set), other->bitmap);
 }
 
 void
 cs_rowset_or(CsRowSet *set, const CsRowSet *other)
 {
 	if (set != other)
-		roaring_bitmap_or_inplace(set->bitmap, other->bitmap);
+		roaring_bitmap_or_inplace(changed(set), other->bitmap);
 }
 
 uint32
@@ -91,44 +110,64 @@ cs_rowset_count(const CsRowSet *set)
 }
 
 static bool
-seek(const CsRowSet *set, uint32 vectorno, roaring_uint32_iterator_t *iterator)
+read_ahead(CsRowSet *set)
 {
-	roaring_init_iterator(set->bitmap, iterator);
-	return iterator->has_value &&
-		   roaring_move_uint32_iterator_equalorlarger(iterator, vectorno * CS_VECTOR_NROWS);
+	set->first_ahead = 0;
+	set->nahead = roaring_read_uint32_iterator(&set->iterator, set->ahead, AHEAD_NROWS);
+	return set->nahead > 0;
+}
+
+/* Make the first row ahead the least from one on.  False if there is none. */
+static bool
+seek(CsRowSet *set, uint32 row)
+{
+	bool goes_back = row < set->ahead_from;
+
+	set->ahead_from = row;
+	if (goes_back)
+		roaring_init_iterator(set->bitmap, &set->iterator);
+	if (goes_back || set->nahead == 0 || set->ahead[set->nahead - 1] < row)
+	{
+		if (set->iterator.has_value && set->iterator.current_value < row)
+			roaring_move_uint32_iterator_equalorlarger(&set->iterator, row);
+		return read_ahead(set);
+	}
+	while (set->ahead[set->first_ahead] < row)
+		set->first_ahead++;
+	return true;
 }
 
 uint32
-cs_rowset_next_vector(const CsRowSet *set, uint32 vectorno)
+cs_rowset_next_vector(CsRowSet *set, uint32 vectorno)
 {
-	roaring_uint32_iterator_t iterator;
-
-	return seek(set, vectorno, &iterator) ? iterator.current_value / CS_VECTOR_NROWS : CS_NO_VECTOR;
+	return seek(set, vectorno * CS_VECTOR_NROWS) ? set->ahead[set->first_ahead] / CS_VECTOR_NROWS :
+												   CS_NO_VECTOR;
 }
 
 void
-cs_rowset_mask(const CsRowSet *set, uint32 vectorno, CsMask *rows)
+cs_rowset_mask(CsRowSet *set, uint32 vectorno, CsMask *rows)
 {
-	roaring_uint32_iterator_t iterator;
-	uint32					  some[CS_VECTOR_NROWS];
-	uint32					  wanted = 4;
+	uint32 end = (vectorno + 1) * CS_VECTOR_NROWS;
 
 	cs_mask_clear(rows);
-	for (seek(set, vectorno, &iterator);
-		 iterator.has_value && iterator.current_value / CS_VECTOR_NROWS == vectorno;
-		 wanted = Min(2 * wanted, 64))
+	for (bool has_rows = seek(set, vectorno * CS_VECTOR_NROWS); has_rows;
+		 has_rows = read_ahead(set))
 	{
-		uint32 count = roaring_read_uint32_iterator(&iterator, some, wanted);
+		uint32 i = set->first_ahead;
 
-		for (uint32 i = 0; i < count && some[i] / CS_VECTOR_NROWS == vectorno; i++)
-			cs_mask_set(rows, some[i] % CS_VECTOR_NROWS);
+		for (uint32 count = set->nahead; i < count && set->ahead[i] < end; i++)
+			cs_mask_set(rows, set->ahead[i] % CS_VECTOR_NROWS);
+		set->first_ahead = i;
+		if (i < set->nahead)
+			break;
 	}
+	set->ahead_from = end;
 }
 
 void
 cs_postings_add(CsRowSet *set, const uint32 *rows, uint32 count)
 {
-	roaring_bitmap_add_many(set->bitmap, count, rows);
+	roaring_bitmap_add_many(changed(set), count, rows);
 }
 
 bool
@@ -153,22 +192,33 @@ count_code_bits(const uint32 *rows, uint32 count, int low_nbits)
 	return nbits;
 }
 
-/* Each gap is its high part in zeros, a one, and its low part.  out is zeroed, and has slack. */
+static inline void
+put_bits(char *out, uint64 place, uint64 bits)
+{
+	uint64 word = cs_load_uint64(out + place / 8) | bits << place % 8;
+
+	memcpy(out + place / 8, &word, sizeof(word));
+}
+
+/*
+ * The gaps' high parts go forwards, as zeros and a one, and their low parts
+ * backwards from the end.  Apart, neither has to wait for the other to be read.
+ */
 static void
-write_codes(const uint32 *rows, uint32 count, int low_nbits, char *out)
+write_codes(const uint32 *rows, uint32 count, int low_nbits, char *out, uint64 end)
 {
 	uint64 place = FORM_NBITS;
 
 	out[0] = (char) low_nbits;
 	for (uint32 i = 0; i < count; i++)
 	{
-		uint64 gap = gap_before(rows, i);
-		uint64 word;
+		uint32 gap = gap_before(rows, i);
 
 		place += gap >> low_nbits;
-		word = (uint8) out[place / 8] | ((gap & ((1 << low_nbits) - 1)) << 1 | 1) << place % 8;
-		memcpy(out + place / 8, &word, sizeof(word));
-		place += 1 + low_nbits;
+		((uint8 *) out)[place / 8] |= 1 << place % 8;
+		place++;
+		end -= low_nbits;
+		put_bits(out, end, gap & ((1 << low_nbits) - 1));
 	}
 }
 
@@ -186,7 +236,7 @@ cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch, CsArena 
 	{
 		cs_rowset_clear(scratch);
 		cs_postings_add(scratch, rows, count);
-		roaring_bitmap_run_optimize(scratch->bitmap);
+		roaring_bitmap_run_optimize(changed(scratch));
 		nbytes = roaring_bitmap_portable_size_in_bytes(scratch->bitmap);
 		if (8 * nbytes <= ROARING_ALLOWANCE * nbits)
 		{
@@ -197,35 +247,36 @@ cs_postings_encode(const uint32 *rows, uint32 count, CsRowSet *scratch, CsArena 
 		}
 	}
 	nbytes = (nbits + 7) / 8;
-	result = memset(cs_arena_alloc(arena, nbytes), 0, nbytes);
-	write_codes(rows, count, low_nbits, result);
+	result = memset(cs_arena_alloc(arena, nbytes + sizeof(uint64)), 0, nbytes + sizeof(uint64));
+	write_codes(rows, count, low_nbits, result, nbytes * 8);
 	return (CsSlice){result, nbytes};
 }
 
 static bool
 read_codes(CsSlice stored, int low_nbits, uint32 nrows, CsRowSet *set)
 {
-	uint64 end = stored.nbytes * 8;
-	uint64 place = FORM_NBITS;
-	uint64 next = 0; /* the least that the next row can be */
+	int64  end = (int64) stored.nbytes * 8; /* of what is not yet taken for low parts */
+	int64  nskipped = FORM_NBITS;			/* bits so far that are no high part */
+	uint64 low_sum = 0;						/* and one for each row */
 	uint32 rows[CS_VECTOR_NROWS];
 	uint32 count = 0;
 
-	while (place < end)
+	for (int64 first = 0; first < end; first += 64)
 	{
-		uint64 word = cs_load_uint64(stored.data + place / 8) >> place % 8;
-		uint32 nzeros = __builtin_ctzll(word | UINT64CONST(1) << 32);
+		uint64 word = cs_load_uint64(stored.data + first / 8) &
+					  (first > 0 ? PG_UINT64_MAX : PG_UINT64_MAX << FORM_NBITS);
+		uint64 row = 0;
 
-		place += nzeros;
-		next += (uint64) nzeros << low_nbits;
-		if (nzeros == 32 || place >= end)
-			continue;
-		place += 1 + low_nbits;
-		next += word >> (nzeros + 1) & ((1 << low_nbits) - 1);
-		if (place > end || next >= nrows)
+		for (; word != 0 && first + __builtin_ctzll(word) < (end -= low_nbits); word &= word - 1)
+		{
+			low_sum += cs_load_uint64(stored.data + (uint64) end / 8) >> (uint64) end % 8 &
+					   ((1 << low_nbits) - 1);
+			row = ((first + __builtin_ctzll(word) - nskipped++) << low_nbits) + low_sum++;
+			rows[count++] = row;
+		}
+		if (row >= nrows)
 			return false;
-		rows[count++] = next++;
-		if (count == lengthof(rows))
+		if (count > lengthof(rows) - 64)
 		{
 			cs_postings_add(set, rows, count);
 			count = 0;
@@ -330,7 +381,7 @@ read_bitmap(CsSlice stored, uint32 nrows, CsRowSet *set)
 	bitmap = allocated(roaring_bitmap_portable_deserialize_safe(stored.data, stored.nbytes));
 	is_within = roaring_bitmap_maximum(bitmap) < nrows;
 	if (is_within)
-		roaring_bitmap_or_inplace(set->bitmap, bitmap);
+		roaring_bitmap_or_inplace(changed(set), bitmap);
 	roaring_bitmap_free(bitmap);
 	return is_within;
 }

@@ -20,9 +20,9 @@ extern void	  cs_rowset_or(CsRowSet *set, const CsRowSet *other);
 extern uint32 cs_rowset_count(const CsRowSet *set);
 
 /* The first vector from vectorno on that has a row in the set, or CS_NO_VECTOR. */
-extern uint32 cs_rowset_next_vector(const CsRowSet *set, uint32 vectorno);
+extern uint32 cs_rowset_next_vector(CsRowSet *set, uint32 vectorno);
 
-/* Set *rows to those of one vector. */
-extern void cs_rowset_mask(const CsRowSet *set, uint32 vectorno, CsMask *rows);
+/* Set *rows to those of one vector.  This and the last are fastest in ascending order. */
+extern void cs_rowset_mask(CsRowSet *set, uint32 vectorno, CsMask *rows);
 
 #endif

@@ -169,7 +169,7 @@ verify_sees_wrong_summaries(void *unused)
 		   strstr(last_error, "its bloom filter") != NULL);
 }
 
-/* The values are a sequence, so the tablet starts with the entries: lengths, key, size and rows. */
+/* The values are a sequence, so the tablet starts with the entries: lengths, key and rows. */
 static void
 verify_sees_wrong_index(void *unused)
 {

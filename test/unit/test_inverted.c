@@ -9,7 +9,7 @@
 #include "unit.h"
 
 static void
-expect_rows(const CsRowSet *set, const bool *expected, uint32 nrows)
+expect_rows(CsRowSet *set, const bool *expected, uint32 nrows)
 {
 	uint32 count = 0;
 	uint32 next = CS_NO_VECTOR;
@@ -26,6 +26,24 @@ expect_rows(const CsRowSet *set, const bool *expected, uint32 nrows)
 		expect(cs_rowset_next_vector(set, vectorno) == next);
 	}
 	expect(cs_rowset_count(set) == count);
+
+	/* And as a scan goes, which passes some vectors over. */
+	for (next = cs_rowset_next_vector(set, 0); next != CS_NO_VECTOR;
+		 next = cs_rowset_next_vector(set, next + 1))
+	{
+		CsMask rows;
+		int	   nexpected = 0;
+
+		for (uint32 row = next * CS_VECTOR_NROWS; row < Min(nrows, (next + 1) * CS_VECTOR_NROWS);
+			 row++)
+			nexpected += expected[row];
+		count -= nexpected;
+		if (random_below(3) == 0)
+			continue;
+		cs_rowset_mask(set, next, &rows);
+		expect(nexpected > 0 && cs_mask_count(&rows) == nexpected);
+	}
+	expect(count == 0);
 }
 
 /* Search for two values, or from one to the other.  Tells whether the index answered. */
