@@ -14,6 +14,9 @@
 #include "tablet/match.h"
 #include "tablet/postings.h"
 
+/* The last steps of a search of the directory would each miss the cache, so they miss it together. */
+#define PREFETCH_NBUCKETS 128
+
 struct CsSearcher
 {
 	CsReadContext context;
@@ -168,12 +171,16 @@ count_heads(const CsSearcher *searcher, uint64 head, bool inclusive)
 {
 	uint32 low = 0;
 
-	for (uint32 count = searcher->nbuckets + 1; count > 1; count -= count / 2)
+	for (uint32 count = searcher->nbuckets + 1, nfetched = 0; count > 1; count -= count / 2)
 	{
-		uint64 middle = searcher->heads[low + count / 2 - 1];
+		uint64 middle;
 
-		__builtin_prefetch(&searcher->heads[low + count / 4]);
-		__builtin_prefetch(&searcher->heads[low + count / 2 + count / 4]);
+		for (; count <= PREFETCH_NBUCKETS && nfetched < count; nfetched += 8)
+		{
+			__builtin_prefetch(&searcher->heads[low + nfetched]);
+			__builtin_prefetch(&searcher->offsets[low + nfetched]);
+		}
+		middle = searcher->heads[low + count / 2 - 1];
 		low += middle < head || (inclusive && middle == head) ? count / 2 : 0;
 	}
 	return low;

@@ -172,15 +172,34 @@ cs_nested_kinship(const CsTablet *tablet, int chunk)
 					   found->record->tags};
 }
 
+void
+cs_cursor_span(CsCursor *cursor, uint32 vectorno, uint32 *first, uint32 *end)
+{
+	Assert(cursor->chunk[1].record->branch == CS_BRANCH_ELEMENTS);
+	*first = cs_ints_get(&cursor->vector_starts, vectorno);
+	*end = cs_ints_get(&cursor->vector_starts, vectorno + 1);
+	cs_assemble_check(cursor, *first <= *end);
+}
+
+CS_KERNEL(void, zero_nulls, (int64 *lengths, const CsMask *nulls, int count), (lengths, nulls, count))
+{
+	for (Size word = 0; word * 64 < count; word++)
+		for (int bit = 0; bit < 64; bit += 4)
+			*(CsUint64x4 *) (lengths + word * 64 + bit) &=
+				(nulls->words[word] >> bit >> (CsUint64x4){0, 1, 2, 3} & 1) - 1;
+}
+
 const uint32 *
 cs_cursor_starts(CsCursor *cursor, uint32 vectorno)
 {
-	int	   count = cs_cursor_vector_nrows(cursor, vectorno);
-	int64  lengths[CS_VECTOR_NROWS] pg_attribute_aligned(32);
-	CsMask nulls;
-	int64  start;
+	int		count = cs_cursor_vector_nrows(cursor, vectorno);
+	int64	lengths[CS_VECTOR_NROWS] pg_attribute_aligned(32);
+	CsMask	nulls;
+	uint32	first;
+	uint32	end;
+	uint32 *starts;
+	int64	start;
 
-	Assert(cursor->chunk[1].record->branch == CS_BRANCH_ELEMENTS);
 	if (cursor->starts_vectorno == vectorno)
 		return cursor->starts;
 	if (cursor->starts == NULL)
@@ -190,13 +209,19 @@ cs_cursor_starts(CsCursor *cursor, uint32 vectorno)
 	cs_cursor_decode_lanes(cursor, vectorno, NULL, 0, lengths);
 	cs_mask_fill(&nulls, count);
 	cs_cursor_filter_nulls(cursor, vectorno, true, &nulls);
-	cs_mask_foreach(row, &nulls)
-		lengths[row] = 0;
-	start = cs_ints_get(&cursor->vector_starts, vectorno);
-	for (int row = 0; row < count; start += lengths[row++])
-		cursor->starts[row] = start;
-	cursor->starts[count] = start;
-	cs_assemble_check(cursor, start == cs_ints_get(&cursor->vector_starts, vectorno + 1));
+	if (!cs_mask_is_empty(&nulls))
+		zero_nulls(lengths, &nulls, count);
+	cs_cursor_span(cursor, vectorno, &first, &end);
+	starts = cursor->starts;
+	start = first;
+#pragma GCC unroll 4
+	for (Size row = 0; row < count; row++)
+	{
+		starts[row] = start;
+		start += lengths[row];
+	}
+	starts[count] = end;
+	cs_assemble_check(cursor, start == end);
 	cursor->starts_vectorno = vectorno;
 	return cursor->starts;
 }

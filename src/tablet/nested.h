@@ -120,6 +120,9 @@ extern void cs_cursor_narrow(CsCursor *cursor, bool (*wants)(void *argument, int
  */
 extern const uint32 *cs_cursor_starts(CsCursor *cursor, uint32 vectorno);
 
+/* Likewise, the elements of all of a vector's rows, without reading their lengths. */
+extern void cs_cursor_span(CsCursor *cursor, uint32 vectorno, uint32 *first, uint32 *end);
+
 /*
  * As cs_cursor_read(), for 1 to CS_VECTOR_NROWS rows of the chunk in strictly
  * ascending order, which may lie in several vectors.
