@@ -19,6 +19,7 @@
 #include "storage/insert.h"
 #include "storage/log.h"
 #include "storage/predicate.h"
+#include "storage/rollups.h"
 #include "utils/memutils.h"
 
 #define MAX_LOGGED_NROWS 1000
@@ -53,12 +54,22 @@ static bool			committing;
 /* For one row at a time. */
 static MemoryContext row_context;
 
+/* A rollup's functions run while a buffer is half written. */
+static void
+refuse_reentry(void)
+{
+	if (unlikely(cs_rollups_are_running))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a rollup's functions cannot use columnstore tables"));
+}
+
 static WriteBuffer *
 find_buffer(Relation rel, HASHACTION action)
 {
 	WriteBuffer *buffer;
 	bool		 found;
 
+	refuse_reentry();
 	if (last_buffer != NULL && RelFileLocatorEquals(last_buffer->node, rel->rd_locator))
 		return last_buffer;
 	if (buffers == NULL)
@@ -329,6 +340,7 @@ cs_insert_flush(Relation rel)
 void
 cs_insert_flush_all(void)
 {
+	refuse_reentry();
 	for (int i = list_length(filled_buffers) - 1; i >= 0; i--)
 	{
 		WriteBuffer *buffer = list_nth(filled_buffers, i);
