@@ -28,7 +28,7 @@ EXTRA_CLEAN = build
 override with_llvm = no
 
 # POSTGRES=18 takes that release from conda-forge.
-ifdef POSTGRES
+ifeq ($(origin POSTGRES),command line)
 override PG_CONFIG := $(shell scripts/conda-postgres $(POSTGRES))
 $(if $(PG_CONFIG),,$(error could not get PostgreSQL $(POSTGRES)))
 endif

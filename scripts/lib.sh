@@ -30,6 +30,10 @@ postgres_is_debians() {
 	[[ $("$PG_CONFIG" --bindir) == /usr/lib/postgresql/* ]]
 }
 
+postgres_is_condas() {
+	[[ -d $("$PG_CONFIG" --bindir)/../conda-meta ]]
+}
+
 # need_packages [PACKAGE]...: those, and what it takes to build the extension and run a server.
 # shellcheck disable=SC2120
 need_packages() {
@@ -128,8 +132,8 @@ match_server_to_headers() {
 # programs are given a prefix of their own in the same way: a path no longer than the first, padded with zeros.
 relocate_conda_postgres() {
 	local old new
+	postgres_is_condas || return 0
 	old=$(dirname "$("$PG_CONFIG" --bindir)")
-	[[ -d $old/conda-meta ]] || return 0
 	new=$stage/v$(postgres_release)
 	((${#new} <= ${#old})) || die "TMPDIR is too long: \"$new\" must be no longer than \"$old\""
 	ln -s "$stage/pg$old" "$new"
