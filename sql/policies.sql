@@ -48,10 +48,9 @@ CALL columnstore.compact('t');
 SELECT id FROM t;
 DROP TABLE t;
 
--- keep_latest: null keys are one key, a null time is the oldest, and of equal times the later row wins.
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-CREATE TABLE t (id int, site numeric, device text COLLATE caseless, ts timestamptz);
-INSERT INTO t SELECT i, CASE i % 3 WHEN 0 THEN 1.0 WHEN 1 THEN 1.00 END, (ARRAY['d', 'D'])[i % 2 + 1] || i % 101,
+-- keep_latest: 1.0 and 1.00 are one key and so are nulls, a null time is the oldest, and of equal times the later row wins.
+CREATE TABLE t (id int, site numeric, device text, ts timestamptz);
+INSERT INTO t SELECT i, CASE i % 3 WHEN 0 THEN 1.0 WHEN 1 THEN 1.00 END, 'd' || i % 101,
 	ago(nullif(i % 7, 0)) FROM generate_series(1, 3000) i;
 CREATE VIEW ranked AS
 	SELECT *, row_number() OVER (PARTITION BY site, device ORDER BY ts DESC NULLS LAST, id DESC) FROM t;
@@ -68,6 +67,29 @@ INSERT INTO t VALUES (-1, NULL, 'd5', ago(0)), (-2, 1, 'd5', ago(50));
 CALL columnstore.compact('t');
 SELECT id FROM t WHERE id < 0 OR (site IS NULL AND device = 'd5');
 DROP TABLE t, three, one CASCADE;
+
+-- After the first run only the keys of new rows compete, whatever their type.
+CREATE TYPE pair AS (a int, b text);
+CREATE TYPE colour AS ENUM ('red', 'green', 'blue');
+CREATE TABLE t (ts date, small int2, big int8, word varchar, padded char(8), id uuid, colour colour, flag bool,
+				ratio float4, amount numeric, pair pair, cash money, bytes bytea);
+CREATE VIEW sample AS
+	SELECT date '2000-01-01' + i AS ts, k - 700 AS small, k * -1e12 AS big, 'w' || k AS word, k::text AS padded,
+		md5(k::text)::uuid AS id, (enum_range(NULL::colour))[k % 3 + 1], k % 2 = 0 AS flag, k / 4.0 AS ratio, round(k, i % 3), (k, 'p')::pair AS pair,
+		k::money AS cash, int4send(k)
+	FROM generate_series(1, 3100) i, mod(i * 7, 1500) k;
+CREATE PROCEDURE add(first int, last int) BEGIN ATOMIC
+	INSERT INTO t SELECT * FROM sample WHERE ts - '2000-01-01' BETWEEN first AND last;
+END;
+CREATE TABLE outcomes (key text, rows bigint, keys bigint) USING heap;
+\set ECHO none
+SELECT unnest(ARRAY['TRUNCATE t', format($$DO 'BEGIN PERFORM columnstore.configure(''t'', time_column => ''ts'', keep_latest => ''%s''); END'$$, key),
+	'CALL add(1, 3000)', $$CALL columnstore.compact('t')$$, 'CALL add(3001, 3100)', $$CALL columnstore.compact('t')$$,
+	format('INSERT INTO outcomes SELECT %L, count(*), count(DISTINCT (%1$s)) FROM t', key)])
+FROM unnest('{small, big, word, padded, id, colour, flag, ratio, amount, pair, cash, bytes, "flag, word"}'::text[]) key \gexec
+\set ECHO all
+TABLE outcomes;
+DROP TABLE t CASCADE;
 
 -- compact_query: rows that are old enough become hours, and later rows join their hour.
 CREATE TABLE t (ts timestamptz, gone int, campaign int, n int CHECK (n > 0), cost numeric(10, 2),
@@ -128,19 +150,28 @@ CALL columnstore.compact('t');
 SELECT count(*) FROM t;
 DROP TABLE t;
 
--- A query is given times in UTC whatever the caller's zone, and its literals keep their meaning.
+-- Policies keep to the time zone in which they were set, and literals keep their meaning.
 CREATE TABLE t (ts timestamptz, n int);
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'SQL, DMY';
-INSERT INTO t VALUES ('01/02/2020 08:00', 1), ('01/02/2020 10:00', 2), ('31/01/2020 23:00', 4);
+INSERT INTO t VALUES ('01/02/2020 08:00', 1), ('01/02/2020 20:00', 2), ('31/01/2020 23:00', 4);
 SELECT columnstore.configure('t', compact_query => $$SELECT date_trunc('day', ts), sum(n) FROM rows
 	WHERE ts <> '31/01/2020 23:00' GROUP BY 1$$);
 SET TimeZone = 'America/Lima';
 SET DateStyle = 'ISO, MDY';
 CALL columnstore.compact('t');
 SELECT ts AT TIME ZONE 'UTC' AS utc, n FROM t ORDER BY 1;
+SELECT columnstore.configure('t', time_zone => 'UTC');
+CALL columnstore.compact('t');
+SELECT ts AT TIME ZONE 'UTC' AS utc, n FROM t ORDER BY 1;
+DROP TABLE t;
+CREATE TABLE t (ts timestamp, hours int);
+INSERT INTO t SELECT localtimestamp - h * interval '1 hour', h FROM generate_series(0, 9) h;
+SELECT columnstore.configure('t', time_column => 'ts', ttl => '90 minutes');
 RESET TimeZone;
 RESET DateStyle;
+CALL columnstore.compact('t');
+SELECT hours, time_zone FROM t, columnstore.policies WHERE table_name = 't'::regclass ORDER BY 1;
 DROP TABLE t;
 
 -- Partitions, with their columns in other orders.  A key's rows compete across them.

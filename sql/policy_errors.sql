@@ -18,6 +18,7 @@ SELECT columnstore.configure('t', time_column => 'nothing');
 SELECT columnstore.configure('t', time_column => 'k');
 SELECT columnstore.configure('t', time_column => 'ts, ts');
 SELECT columnstore.configure('t', time_column => 'ts::date');
+SELECT columnstore.configure('t', time_zone => 'Atlantis');
 SELECT columnstore.configure('t', ttl => '1 day');
 SELECT columnstore.configure('t', cold_after => '1 day');
 SELECT columnstore.configure('t', keep_latest => 'k');
@@ -170,6 +171,7 @@ SELECT columnstore.configure('t', compact_query => 'SELECT note::int::text FROM 
 CALL columnstore.compact('t');
 SET ROLE regress_reader;
 SELECT * FROM columnstore.preview('t');
+SELECT last_error FROM columnstore.tables WHERE table_name = 't'::regclass;
 SET ROLE regress_owner;
 SELECT columnstore.configure('t', compact_query => $$SELECT current_user || ': ' || current_setting('search_path') FROM rows$$);
 RESET ROLE;

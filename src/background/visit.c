@@ -90,7 +90,7 @@ look_at_table(void *argument)
 	CsTable *table = cs_table_get(look->rel);
 	CsStatus status = cs_status_read(table);
 
-	look->attempted_at = Max(status.compacted_at, status.failed_at);
+	look->attempted_at = Max(status.compacted_at, status.is_policy_error ? 0 : status.failed_at);
 	look->backlog = cs_backlog_of(table, &status);
 }
 
@@ -205,6 +205,40 @@ commit_and_go_on(void)
 	StartTransactionCommand();
 }
 
+/* The watch goes with its worker, so a rest that matters is kept in the table's status too. */
+typedef struct Rest
+{
+	Relation	rel;
+	TimestampTz until;
+} Rest;
+
+static void
+read_rest(void *argument)
+{
+	Rest *rest = argument;
+
+	rest->until = cs_status_read(cs_table_get(rest->rel)).policies_rest_until;
+}
+
+static void
+write_rest(void *argument)
+{
+	const Rest *rest = argument;
+
+	cs_status_rest_policies(cs_table_get(rest->rel), rest->until);
+}
+
+static bool
+are_policies_rested(CsWatch *watch, Relation rel)
+{
+	Rest rest = {rel};
+
+	if (watch->policies_due_at == 0)
+		cs_guard(read_rest, &rest);
+	watch->policies_due_at = Max(watch->policies_due_at, rest.until);
+	return watch->policies_due_at <= GetCurrentTimestamp();
+}
+
 /* Closes the table, and returns it opened again in another transaction. */
 static Relation
 carry_out_policies(CsWatch *watch, Relation rel)
@@ -226,6 +260,8 @@ carry_out_policies(CsWatch *watch, Relation rel)
 	ended_at = GetCurrentTimestamp();
 	watch->owes_policies = error != NULL;
 	watch->policies_due_at = ended_at + Max(INTERVAL_USECS, POLICY_REST * (ended_at - started_at));
+	if (error != NULL || watch->policies_due_at > ended_at + INTERVAL_USECS)
+		cs_guard(write_rest, &(Rest){rel, watch->policies_due_at});
 	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		cs_attempt_warn(error, psprintf("automatic policies of table %s", full_name(rel)));
 	MemoryContextSwitchTo(CurTransactionContext);
@@ -248,7 +284,7 @@ serve_table(CsWatch *watch, Relation rel)
 					 cs_options_of(rel)->auto_compact;
 	bool keeps_watch;
 
-	if (is_served && watch->policies_due_at <= GetCurrentTimestamp() && awaits_policies(watch, rel))
+	if (is_served && awaits_policies(watch, rel) && are_policies_rested(watch, rel))
 		rel = carry_out_policies(watch, rel);
 	keeps_watch = is_served && visit_table(watch, rel);
 	if (is_served && awaits_policies(watch, rel))

@@ -13,6 +13,7 @@
 #include "functions/items.h"
 #include "functions/target.h"
 #include "miscadmin.h"
+#include "pgtime.h"
 #include "policy/check.h"
 #include "policy/query.h"
 #include "shims.h"
@@ -252,7 +253,7 @@ set_text(Relation rel, CsTextKind kind, Oid type, Datum value)
 
 	if (kind == CS_TEXT_INVERTED)
 		set_inverted(rel, strings_of(value));
-	else if (type != TEXTOID || *text == '\0')
+	else if (type != TEXTOID || kind == CS_TEXT_TIME_ZONE || *text == '\0')
 		cs_definition_store(rel, kind, "", text);
 	else if (kind == CS_TEXT_COMPACT_QUERY)
 		cs_query_store(rel, text);
@@ -301,6 +302,9 @@ columnstore_configure(PG_FUNCTION_ARGS)
 	}
 	if (sets_policy)
 	{
+		if (cs_definition_of(edit.rel, CS_TEXT_TIME_ZONE) == NULL)
+			cs_definition_store(edit.rel, CS_TEXT_TIME_ZONE, "",
+								pg_get_timezone_name(session_timezone));
 		check_policies(edit.rel, fcinfo);
 		cs_check_triggers(RelationGetRelid(edit.rel));
 		cs_clock_advise(edit.rel);

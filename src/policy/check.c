@@ -82,6 +82,7 @@ cs_check_init(void)
 	cs_definition_set_check(CS_TEXT_COMPACT_QUERY, cs_query_check);
 	cs_definition_set_check(CS_TEXT_COMPACT_AFTER, cs_age_check_interval);
 	cs_definition_set_check(CS_TEXT_COLD_AFTER, cs_age_check_interval);
+	cs_definition_set_check(CS_TEXT_TIME_ZONE, cs_age_check_zone);
 }
 
 /* The options that a policy goes by, where they are set. */
@@ -173,7 +174,7 @@ check_triggers(Relation rel, CsTextKind policy)
 void
 cs_check_policy(Relation rel, CsTextKind policy)
 {
-	int options = options_of(rel, policy);
+	int options = options_of(rel, policy) | BIT(CS_TEXT_TIME_ZONE);
 
 	for (CsTextKind kind = 0; kind < CS_NTEXT_KINDS; kind++)
 	{

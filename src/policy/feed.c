@@ -10,7 +10,6 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "policy/feed.h"
-#include "storage/owner.h"
 #include "utils/rel.h"
 
 #define MAX_NBUCKETS 100000
@@ -79,7 +78,7 @@ list_buckets(CsFeed *feed, CsRows *rows)
 {
 	Relation		rel = feed->run->rel;
 	AttrNumber		attno = feed->shape.attno;
-	CsCaller		caller = cs_owner_enter(feed->run->definition->owner);
+	CsCaller		caller = cs_age_enter_zone(rel, feed->run->definition->owner);
 	ExprState	   *bucket = ExecInitExpr(expression_planner(feed->shape.bucket), NULL);
 	ExprContext	   *context = CreateStandaloneExprContext();
 	TupleTableSlot *row = MakeSingleTupleTableSlot(RelationGetDescr(rel), &TTSOpsVirtual);
@@ -111,16 +110,17 @@ list_buckets(CsFeed *feed, CsRows *rows)
 bool
 cs_feed_prepare(CsFeed *feed, CsPolicyRun *run)
 {
-	CsRows *rows;
-	bool	found;
+	const CsDefinition *zone = cs_definition_of(run->rel, CS_TEXT_TIME_ZONE);
+	CsRows			   *rows;
+	bool				found;
 
 	*feed = (CsFeed){.run = run,
 					 .eligible = cs_age_cutoff(run->rel, CS_TEXT_COMPACT_AFTER, run->now),
 					 .shape = cs_query_shape(run->rel, run->definition->query),
 					 .min_bucket = PG_INT64_MAX,
 					 .max_bucket = PG_INT64_MIN};
-	feed->hash =
-		run->definition->hash + feed->eligible.attno + ((uint64) feed->eligible.typid << 16);
+	feed->hash = run->definition->hash + feed->eligible.attno +
+				 ((uint64) feed->eligible.typid << 16) + (zone != NULL ? zone->hash : 0);
 	if (!feed->shape.may_read_clock)
 		feed->watermark = cs_run_watermark(run, run->rel, feed->hash);
 	rows = cs_rows_open(run, run->rel, may_be_fresh, feed);

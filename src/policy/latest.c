@@ -2,11 +2,13 @@
  * latest.c
  *		The options keep_latest and keep_versions: delete all but each key's newest rows.
  *
- * A key's rows may lie in any partition, so one run sorts the keys and times of all
- * that have the same definition.  Of equal times the row inserted last is the newer.
+ * A key's rows may lie in any partition, so one run takes all that have the same
+ * definition.  It sorts the rows whose keys have had a new row since the last run.
+ * Of equal times the row inserted last is the newer.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "am/am.h"
 #include "catalog/pg_inherits.h"
@@ -14,12 +16,13 @@
 #include "encoding/hash.h"
 #include "executor/executor.h"
 #include "policy/check.h"
+#include "policy/keys.h"
 #include "policy/rows.h"
 #include "policy/sorter.h"
 #include "storage/lmgr.h"
 #include "storage/owner.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
+#include "utils/syscache.h"
 
 /* The numbers that follow the key.  They are inverted, so that the newest row comes first. */
 enum
@@ -41,6 +44,20 @@ typedef struct Member
 	CsWatermark watermark;
 } Member;
 
+/* This changes when a partition is attached, whose rows have then yet to meet the others'. */
+static TransactionId
+catalog_version(Relation rel)
+{
+	HeapTuple	  tuple = SearchSysCache1(RELOID, RelationGetRelid(rel));
+	TransactionId xmin;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", RelationGetRelid(rel));
+	xmin = HeapTupleHeaderGetRawXmin(tuple->t_data);
+	ReleaseSysCache(tuple);
+	return xmin;
+}
+
 static Member *
 make_member(const CsPolicyRun *run, Relation rel)
 {
@@ -48,13 +65,14 @@ make_member(const CsPolicyRun *run, Relation rel)
 	const CsDefinition *time = cs_definition_of(rel, CS_TEXT_TIME_COLUMN);
 	const CsDefinition *versions = cs_definition_of(rel, CS_TEXT_KEEP_VERSIONS);
 	Member			   *member = palloc(sizeof(Member));
-	uint64				parts[3];
+	uint64				parts[4];
 
 	*member = (Member){rel, key->query->targetList, cs_age_of_column(rel, cs_age_column(rel)),
 					   versions != NULL ? DatumGetInt32(cs_definition_value(versions->query)) : 1};
 	parts[0] = key->hash + key->source;
 	parts[1] = time->hash;
 	parts[2] = member->nversions;
+	parts[3] = catalog_version(rel);
 	member->hash = cs_hash_slice((CsSlice){(char *) parts, sizeof(parts)});
 	member->watermark = cs_run_watermark(run, rel, member->hash);
 	return member;
@@ -120,35 +138,91 @@ may_have_new_rows(void *watermark, CsTable *table, const CsEntry *entry)
 	return cs_watermark_misses(watermark, entry->min_xid, entry->max_xid);
 }
 
+static CsRows *
+open_new_rows(const CsPolicyRun *run, Member *member)
+{
+	return cs_rows_open(run, member->rel, may_have_new_rows, &member->watermark);
+}
+
+static bool
+next_new_row(const Member *member, CsRows *rows)
+{
+	while (cs_rows_next(rows))
+		if (cs_watermark_misses(&member->watermark, cs_rows_xid(rows), cs_rows_xid(rows)))
+			return true;
+	return false;
+}
+
 static bool
 has_new_rows(const CsPolicyRun *run, Member *member)
 {
-	CsRows *rows = cs_rows_open(run, member->rel, may_have_new_rows, &member->watermark);
-	bool	found = false;
+	CsRows *rows = open_new_rows(run, member);
+	bool	found = next_new_row(member, rows);
 
-	while (!found && cs_rows_next(rows))
-		found = cs_watermark_misses(&member->watermark, cs_rows_xid(rows), cs_rows_xid(rows));
 	cs_rows_close(rows);
 	return found;
 }
 
+static AttrNumber
+key_column(const Member *member, int column)
+{
+	return castNode(Var, list_nth_node(TargetEntry, member->key, column)->expr)->varattno;
+}
+
 static void
-add_rows(const CsPolicyRun *run, const Member *member, int memberno, CsSorter *sorter)
+read_key(const Member *member, CsRows *rows, Datum *values, bool *isnull)
+{
+	for (int i = 0; i < list_length(member->key); i++)
+		values[i] = cs_rows_value(rows, key_column(member, i), &isnull[i]);
+}
+
+/* NULL if all rows are new. */
+static CsNewKeys *
+collect_new_keys(const CsPolicyRun *run, const List *members, TupleDesc key)
+{
+	CsNewKeys *keys = NULL;
+	Datum	   values[INDEX_MAX_KEYS];
+	bool	   isnull[INDEX_MAX_KEYS];
+	ListCell  *cell;
+
+	foreach(cell, members)
+		if (keys == NULL && ((Member *) lfirst(cell))->watermark.xmin != 0)
+			keys = cs_new_keys_create(key);
+	foreach(cell, keys != NULL ? members : NIL)
+	{
+		CsRows *rows = open_new_rows(run, lfirst(cell));
+
+		while (next_new_row(lfirst(cell), rows))
+		{
+			read_key(lfirst(cell), rows, values, isnull);
+			cs_new_keys_add(keys, values, isnull);
+		}
+		cs_rows_close(rows);
+	}
+	return keys;
+}
+
+static void
+add_rows(const CsPolicyRun *run, const Member *member, int memberno, CsNewKeys *keys,
+		 CsSorter *sorter)
 {
 	int		ncolumns = list_length(member->key);
 	Datum  *values = sorter->in->tts_values;
 	bool   *isnull = sorter->in->tts_isnull;
 	CsRows *rows = cs_rows_open(run, member->rel, NULL, NULL);
 
+	for (int i = 0; i < ncolumns && keys != NULL; i++)
+		if (cs_new_keys_predicate(keys, i) != NULL)
+			cs_rows_narrow(rows, key_column(member, i), cs_new_keys_predicate(keys, i));
 	while (cs_rows_next(rows))
 	{
 		bool  has_no_time;
-		Datum time = cs_rows_value(rows, member->time.attno, &has_no_time);
+		Datum time;
 
-		for (int i = 0; i < ncolumns; i++)
-			values[i] = cs_rows_value(
-				rows, castNode(Var, list_nth_node(TargetEntry, member->key, i)->expr)->varattno,
-				&isnull[i]);
+		read_key(member, rows, values, isnull);
+		if (keys != NULL && !cs_new_keys_may_have(keys, values, isnull))
+			continue;
+		time = cs_rows_value(rows, member->time.attno, &has_no_time);
 		values[ncolumns + NUMBER_TIME] =
 			has_no_time ? PG_INT64_MAX : ~cs_age_time(&member->time, time);
 		values[ncolumns + NUMBER_MEMBER] = ~(int64) memberno;
@@ -190,6 +264,7 @@ find_outdated(const CsPolicyRun *run, const List *members, CsSorter *outdated)
 	TupleDesc		key = ExecTypeFromTL(run->definition->query->targetList);
 	AttrNumber	   *attnos = palloc((key->natts + NNUMBERS) * sizeof(AttrNumber));
 	SortSupport		supports = prepare_comparisons(key);
+	CsNewKeys	   *keys = collect_new_keys(run, members, key);
 	CsSorter		sorter;
 	TupleTableSlot *newest;
 	int64			nnewer = 0;
@@ -199,7 +274,7 @@ find_outdated(const CsPolicyRun *run, const List *members, CsSorter *outdated)
 	sorter = cs_sorter_begin(key, NNUMBERS, attnos, key->natts + NNUMBERS);
 	newest = MakeSingleTupleTableSlot(sorter.in->tts_tupleDescriptor, &TTSOpsVirtual);
 	for (int i = 0; i < list_length(members); i++)
-		add_rows(run, list_nth(members, i), i, &sorter);
+		add_rows(run, list_nth(members, i), i, keys, &sorter);
 	while (cs_sorter_next(&sorter))
 	{
 		const Datum *numbers = sorter.out->tts_values + key->natts;

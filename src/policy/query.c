@@ -17,7 +17,6 @@
 #include "policy/query.h"
 #include "shims.h"
 #include "storage/age.h"
-#include "storage/owner.h"
 #include "storage/select.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
@@ -282,7 +281,7 @@ plan_for(const Query *stored, int64 nrows)
 Tuplestorestate *
 cs_query_run(Relation rel, const CsDefinition *definition, Tuplestorestate *rows)
 {
-	CsCaller				   caller = cs_owner_enter(definition->owner);
+	CsCaller				   caller = cs_age_enter_zone(rel, definition->owner);
 	TupleDesc				   descriptor = CreateTupleDescCopy(RelationGetDescr(rel));
 	EphemeralNamedRelationData table = {
 		{.name = CS_SELECT_TABLE, .tupdesc = descriptor, .enrtype = ENR_NAMED_TUPLESTORE}, rows};

@@ -10,6 +10,12 @@
 #include "storage/xact.h"
 #include "utils/memutils.h"
 
+typedef struct Condition
+{
+	int			 chunk;
+	CsPredicate *predicate;
+} Condition;
+
 struct CsRows
 {
 	CsTable		  *table;
@@ -20,6 +26,9 @@ struct CsRows
 	MemoryContext  context;
 	CsView		  *view;
 	CsFetcher	  *fetcher;
+	List		  *conditions;
+	CsCursor	  *cursor;	/* for these, */
+	CsMask		  *passing; /* and what they leave of a tablet */
 	Datum		  *values;
 	bool		  *isnull;
 
@@ -66,6 +75,62 @@ cs_rows_close(CsRows *rows)
 	MemoryContextDelete(rows->context);
 }
 
+void
+cs_rows_narrow(CsRows *rows, AttrNumber attno, CsPredicate *predicate)
+{
+	MemoryContext caller = MemoryContextSwitchTo(rows->context);
+	Condition	 *condition = palloc(sizeof(Condition));
+
+	*condition = (Condition){CS_CHUNK_OF_ATTNO(attno), predicate};
+	rows->conditions = lappend(rows->conditions, condition);
+	if (rows->cursor == NULL)
+	{
+		rows->cursor = cs_cursor_create(rows->context);
+		rows->passing = palloc(CS_TABLET_MAX_NROWS / CS_VECTOR_NROWS * sizeof(CsMask));
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* False if the whole tablet fails. */
+static bool
+apply_condition(CsRows *rows, const CsEntry *entry, const Condition *condition)
+{
+	CsOpenTablet *open = cs_tablets_open(rows->table, entry);
+	CsPredicate	 *predicate = condition->predicate;
+
+	if (condition->chunk >= cs_tablet_nchunks(open->tablet))
+		return true;
+	if (cs_tablet_match_bounds(open->tablet, condition->chunk, predicate) == CS_MATCH_NONE ||
+		cs_tablet_match_bloom(open->tablet, &open->source, condition->chunk, predicate) ==
+			CS_MATCH_NONE)
+		return false;
+	cs_cursor_open(rows->cursor, open->tablet, &open->source, condition->chunk);
+	for (uint32 i = 0; i < cs_entry_nvectors(entry); i++)
+		if (cs_cursor_match_zone(rows->cursor, i, predicate) == CS_MATCH_NONE)
+			cs_mask_clear(&rows->passing[i]);
+		else
+			cs_cursor_filter(rows->cursor, i, predicate, &rows->passing[i]);
+	return true;
+}
+
+static bool
+apply_conditions(CsRows *rows, const CsEntry *entry)
+{
+	ListCell *cell;
+
+	for (uint32 i = 0; i < cs_entry_nvectors(entry); i++)
+	{
+		cs_mask_fill(&rows->passing[i], Min(CS_VECTOR_NROWS, entry->nrows - i * CS_VECTOR_NROWS));
+		if (rows->visible != NULL)
+			cs_mask_and(&rows->passing[i], &rows->visible[i]);
+	}
+	rows->visible = rows->passing;
+	foreach(cell, rows->conditions)
+		if (!apply_condition(rows, entry, lfirst(cell)))
+			return false;
+	return true;
+}
+
 static void
 enter_tablet(CsRows *rows, int tabletno)
 {
@@ -80,6 +145,8 @@ enter_tablet(CsRows *rows, int tabletno)
 		return;
 	if (match == CS_MATCH_ALL)
 		rows->visible = NULL;
+	if (rows->conditions != NIL && !apply_conditions(rows, entry))
+		return;
 	rows->entry = entry;
 	rows->end_position = entry->nrows;
 	cs_fetcher_aim(rows->fetcher, rows->table, entry);
@@ -127,6 +194,9 @@ cs_rows_next(CsRows *rows)
 			continue;
 		}
 		rows->position = rows->next_position++;
+		if (rows->visible != NULL && rows->position % CS_VECTOR_NROWS == 0 &&
+			cs_mask_count(&rows->visible[rows->position / CS_VECTOR_NROWS]) == 0)
+			rows->next_position = Min(rows->position + CS_VECTOR_NROWS, rows->end_position);
 		if ((rows->visible == NULL || cs_masks_test(rows->visible, rows->position)) &&
 			(rows->expired.attno == 0 || !cs_rows_is_old(rows, &rows->expired)))
 			return true;

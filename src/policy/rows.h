@@ -6,6 +6,7 @@
 #define CS_POLICY_ROWS_H
 
 #include "policy/run.h"
+#include "tablet/predicate.h"
 
 typedef struct CsRows CsRows;
 
@@ -19,6 +20,9 @@ typedef bool (*CsTabletFilter)(void *argument, CsTable *table, const CsEntry *en
 extern CsRows *cs_rows_open(const CsPolicyRun *run, Relation rel, CsTabletFilter filter,
 							void *argument);
 extern void	   cs_rows_close(CsRows *rows);
+
+/* Before the first row: rows that fail the predicate may be passed over. */
+extern void cs_rows_narrow(CsRows *rows, AttrNumber attno, CsPredicate *predicate);
 
 /* Move to the next row, if there is one.  Takes interrupts, and yields. */
 extern bool cs_rows_next(CsRows *rows);

@@ -2,11 +2,13 @@
  * age.c
  *		Turn an interval into a value of the time column.
  *
- * Dates, and timestamps without a time zone, are taken to be in UTC.
+ * Dates, and timestamps without a time zone, are taken to be in that of the table.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "pgtime.h"
 #include "storage/age.h"
 #include "storage/tablets.h"
 #include "utils/builtins.h"
@@ -60,6 +62,28 @@ cs_age_check_interval(Relation rel, const Query *query)
 			errmsg("an age cannot be negative in any part, nor more than %d years", MAX_NYEARS));
 }
 
+void
+cs_age_check_zone(Relation rel, const Query *query)
+{
+	const char *name = TextDatumGetCString(cs_definition_value(query));
+	pg_tz	   *zone = pg_tzset(name);
+
+	if (zone == NULL || !pg_tz_acceptable(zone))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("time zone \"%s\" not recognized", name));
+}
+
+CsCaller
+cs_age_enter_zone(Relation rel, Oid owner)
+{
+	const CsDefinition *zone = cs_definition_of(rel, CS_TEXT_TIME_ZONE);
+	CsCaller			caller = cs_owner_enter(owner);
+
+	if (zone != NULL && zone->query != NULL)
+		cs_owner_set("TimeZone", TextDatumGetCString(cs_definition_value(zone->query)));
+	return caller;
+}
+
 AttrNumber
 cs_age_column(Relation rel)
 {
@@ -75,12 +99,18 @@ cs_age_cutoff(Relation rel, CsTextKind interval, TimestampTz now)
 {
 	const CsDefinition *age = cs_definition_of(rel, interval);
 	CsCutoff			cutoff = {0};
+	CsCaller			caller;
+	Datum				time;
 
 	if (age == NULL || age->query == NULL || (cutoff.attno = cs_age_column(rel)) == 0)
 		return cutoff;
 	cutoff = cs_age_of_column(rel, cutoff.attno);
-	cutoff.time = DatumGetTimestamp(DirectFunctionCall2(
-		timestamp_mi_interval, TimestampGetDatum(now), cs_definition_value(age->query)));
+	caller = cs_age_enter_zone(rel, GetUserId());
+	time = DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(now),
+							   cs_definition_value(age->query));
+	cutoff.time = DatumGetTimestamp(
+		cutoff.typid == TIMESTAMPTZOID ? time : DirectFunctionCall1(timestamptz_timestamp, time));
+	cs_owner_leave(caller);
 
 	/* A date stands for its midnight. */
 	if (cutoff.typid == DATEOID)

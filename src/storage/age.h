@@ -9,6 +9,7 @@
 #include "datatype/timestamp.h"
 #include "storage/definition.h"
 #include "storage/directory.h"
+#include "storage/owner.h"
 
 /* A row is old if its time is before this one.  A row without a time never is. */
 typedef struct CsCutoff
@@ -18,9 +19,13 @@ typedef struct CsCutoff
 	int64	   time;  /* as a Datum of that type */
 } CsCutoff;
 
-/* The CsDefinitionChecks of time_column, and of the intervals. */
+/* The CsDefinitionChecks of time_column, of the intervals and of time_zone. */
 extern void cs_age_check_column(Relation rel, const Query *query);
 extern void cs_age_check_interval(Relation rel, const Query *query);
+extern void cs_age_check_zone(Relation rel, const Query *query);
+
+/* cs_owner_enter(), in the table's time zone. */
+extern CsCaller cs_age_enter_zone(Relation rel, Oid owner);
 
 extern bool cs_age_is_time(Oid typid);
 
@@ -30,7 +35,7 @@ extern CsCutoff cs_age_of_column(Relation rel, AttrNumber attno);
 /* Zero if the table has no time column that can be used. */
 extern AttrNumber cs_age_column(Relation rel);
 
-/* That long before now, reckoned in UTC.  Reads the catalog. */
+/* That long before now, reckoned in the table's time zone.  Reads the catalog. */
 extern CsCutoff cs_age_cutoff(Relation rel, CsTextKind interval, TimestampTz now);
 
 /* The Datum of a date may have any upper half. */

@@ -50,7 +50,8 @@ typedef struct Load
 static const char *const literal_types[CS_NTEXT_KINDS] = {[CS_TEXT_TTL] = "interval",
 														  [CS_TEXT_KEEP_VERSIONS] = "integer",
 														  [CS_TEXT_COMPACT_AFTER] = "interval",
-														  [CS_TEXT_COLD_AFTER] = "interval"};
+														  [CS_TEXT_COLD_AFTER] = "interval",
+														  [CS_TEXT_TIME_ZONE] = "text"};
 
 static CsDefinitionCheck checks[CS_NTEXT_KINDS];
 static HTAB				*cache;

@@ -52,7 +52,7 @@ extern CsDefinition *cs_definition_of(Relation rel, CsTextKind kind);
  */
 extern bool cs_definition_is_sound(Relation rel, const CsText *text);
 
-/* The value of an option that is an interval or a number, from its query. */
+/* The value of an option that is an interval, a number or a zone, from its query. */
 static inline Datum
 cs_definition_value(const Query *query)
 {
@@ -70,8 +70,8 @@ extern void cs_definition_set_check(CsTextKind kind, CsDefinitionCheck check);
 /*
  * Check the caller's SQL, resolve its names by the caller's search path, and store
  * it in place of any of that name.  The table is from cs_target_open_owned().
- * An empty text hides what ancestors define, and for an option that is an interval
- * or a number the text is that value, which is loaded as the query's one output.
+ * An empty text hides what ancestors define, and for an option that is an interval,
+ * a number or a zone the text is that value, which is loaded as the query's one output.
  * Sessions are told, and a worker is woken for the tablets that are now stale.
  */
 extern void cs_definition_store(Relation rel, CsTextKind kind, const char *name, const char *sql);

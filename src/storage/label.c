@@ -43,7 +43,7 @@ static const struct
 
 static const char *const text_kinds[CS_NTEXT_KINDS] = {
 	"inverted",		 "time_column",	  "ttl",		"keep_latest", "keep_versions",
-	"compact_query", "compact_after", "cold_after", "rollup"};
+	"compact_query", "compact_after", "cold_after", "time_zone",   "rollup"};
 
 const char *
 cs_setting_name(CsSetting setting)

@@ -53,6 +53,7 @@ typedef enum CsTextKind
 	CS_TEXT_COMPACT_QUERY,
 	CS_TEXT_COMPACT_AFTER,
 	CS_TEXT_COLD_AFTER,
+	CS_TEXT_TIME_ZONE,
 	CS_TEXT_ROLLUP, /* the only one with names, and not an option of configure() */
 	CS_NTEXT_KINDS
 } CsTextKind;

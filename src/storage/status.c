@@ -128,6 +128,15 @@ cs_status_end_policies(CsTable *table, const char *message)
 }
 
 void
+cs_status_rest_policies(CsTable *table, TimestampTz until)
+{
+	CsStatus status = cs_status_read(table);
+
+	status.policies_rest_until = until;
+	write_status(table, &status);
+}
+
+void
 cs_status_set_watermark(CsTable *table, uint64 nonce, CsTextKind policy,
 						const CsWatermark *watermark)
 {

@@ -8,7 +8,7 @@
 #include "storage/label.h"
 #include "storage/table.h"
 
-#define CS_STATUS_ERROR_NBYTES 200
+#define CS_STATUS_ERROR_NBYTES 192
 
 /* The rows that a policy has dealt with: of these inserters, and before this time. */
 typedef struct CsWatermark
@@ -30,8 +30,9 @@ typedef struct CsStatus
 	TimestampTz compacted_at;	 /* 0 if never */
 	TimestampTz failed_at;		 /* 0 unless the last attempt failed */
 	uint64		ncompactions;
-	uint64		nwritten_rows; /* by all of them */
-	CsWatermark watermarks[2]; /* of keep_latest and compact_query */
+	uint64		nwritten_rows;		 /* by all of them */
+	TimestampTz policies_rest_until; /* after a run that failed or was long */
+	CsWatermark watermarks[2];		 /* of keep_latest and compact_query */
 	char		error[CS_STATUS_ERROR_NBYTES];
 } CsStatus;
 
@@ -46,6 +47,8 @@ extern void cs_status_fail(CsTable *table, const char *message);
 
 /* The message is that of the first policy that failed, or NULL. */
 extern void cs_status_end_policies(CsTable *table, const char *message);
+
+extern void cs_status_rest_policies(CsTable *table, TimestampTz until);
 
 /* Does nothing if the table's storage is no longer the one with this nonce. */
 extern void cs_status_set_watermark(CsTable *table, uint64 nonce, CsTextKind policy,
