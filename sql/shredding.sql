@@ -101,8 +101,8 @@ SELECT * FROM changed('compressed');
 
 -- Past the limits, the rest goes to the remainder.
 CREATE TABLE limits_heap USING heap AS
-	SELECT id, (SELECT jsonb_object_agg('k' || k, k) FROM generate_series(1, 300) k) AS wide,
-		(repeat('{"a": [', 500) || id || repeat(']}', 500))::jsonb AS deep,
+	SELECT id, (SELECT jsonb_object_agg('k' || k, k + id) FROM generate_series(1, 300) k) AS wide,
+		(repeat('{"a": [', 2000) || id || repeat(']}', 2000))::jsonb AS deep,
 		jsonb_build_object('by_id', jsonb_build_object(md5(id::text), id)) AS ids,
 		(SELECT jsonb_object_agg(k, id) FROM generate_series(1, CASE id WHEN 37 THEN 100000 ELSE 1 END) k) AS huge
 	FROM generate_series(1, 100) id;
@@ -112,6 +112,10 @@ SELECT * FROM changed('limits');
 SELECT column_name, count(path) AS paths, count(*) FILTER (WHERE encodings ~ 'remainder') AS remainders,
 	sum(bytes) FILTER (WHERE path IS NOT NULL) = sum(bytes) FILTER (WHERE path IS NULL) AS sizes_add_up
 FROM columnstore.columns WHERE table_name = 'limits'::regclass AND column_name <> 'id' GROUP BY 1 ORDER BY 1;
+
+-- A few long documents that repeat do better in a dictionary.
+CREATE TABLE repeated AS SELECT (SELECT jsonb_object_agg(k, g % 3) FROM generate_series(1, 50) k) FROM generate_series(1, 1500) g;
+SELECT path, encodings ~ 'dictionary' FROM columnstore.columns WHERE table_name = 'repeated'::regclass;
 
 -- Keys are data.
 CREATE TABLE secrets AS

@@ -4,11 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "storage/type.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
+#include "utils/syscache.h"
 
 CsType
 cs_type_of(Oid typid)
@@ -64,20 +65,29 @@ describe_field(Form_pg_attribute field, int depth, int *nfields_left)
 						  describe(field->atttypid, depth + 1, nfields_left)};
 }
 
+/* The type cache would wait for a lock on the type's relation, which storing a value on a heap does not. */
 static const CsNesting *
-describe_record(Oid typid, int depth, int *nfields_left)
+describe_record(Oid relid, int depth, int *nfields_left)
 {
-	TupleDesc  descriptor = lookup_rowtype_tupdesc_copy(typid, -1);
-	CsNesting *nesting = NULL;
+	int		   nfields = 0;
+	CsNesting *nesting;
 
-	if (descriptor->natts > 0 && descriptor->natts <= *nfields_left)
+	while (SearchSysCacheExists2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(nfields + 1)))
+		nfields++;
+	if (nfields == 0 || nfields > *nfields_left)
+		return NULL;
+	*nfields_left -= nfields;
+	nesting = make_nesting(CS_NEST_RECORD, nfields);
+	for (int i = 0; i < nfields; i++)
 	{
-		*nfields_left -= descriptor->natts;
-		nesting = make_nesting(CS_NEST_RECORD, descriptor->natts);
-		for (int i = 0; i < descriptor->natts; i++)
-			nesting->items[i] = describe_field(TupleDescAttr(descriptor, i), depth, nfields_left);
+		HeapTuple tuple = SearchSysCache2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(i + 1));
+
+		if (!HeapTupleIsValid(tuple))
+			return NULL;
+		nesting->items[i] =
+			describe_field((Form_pg_attribute) GETSTRUCT(tuple), depth, nfields_left);
+		ReleaseSysCache(tuple);
 	}
-	FreeTupleDesc(descriptor);
 	return nesting;
 }
 
@@ -93,7 +103,7 @@ describe(Oid typid, int depth, int *nfields_left)
 	if (typid == JSONBOID)
 		return make_nesting(CS_NEST_JSON, 0);
 	if (get_typtype(typid) == TYPTYPE_COMPOSITE)
-		return describe_record(typid, depth, nfields_left);
+		return describe_record(get_typ_typrelid(typid), depth, nfields_left);
 	element = get_element_type(typid);
 	if (!OidIsValid(element) || get_typtype(element) == TYPTYPE_PSEUDO)
 		return NULL;

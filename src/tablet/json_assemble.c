@@ -10,13 +10,15 @@
 #include "tablet/assemble.h"
 #include "tablet/json.h"
 
-/* Where the containers of the path at hand go, and where those below it. */
-typedef struct Arenas
+/* A path that needed more scratch memory gives it back, so that a deep value is not held once for each level. */
+#define MAX_KEPT_SCRATCH_NBYTES (4 * 1024 * 1024)
+
+/* Where the values of a path go. */
+typedef struct Target
 {
-	CsArena *own;
-	CsArena *scratch;
-	bool	 must_keep; /* values have to outlast the next read of their cursors */
-} Arenas;
+	CsArena *arena;
+	bool	 must_keep; /* they have to outlast the next read of their cursors */
+} Target;
 
 /* The rows of one type, and their places among all that were asked for. */
 typedef struct Typed
@@ -27,7 +29,7 @@ typedef struct Typed
 
 static const char no_bytes[CS_JSON_SLACK_NBYTES];
 
-static void assemble(CsCursor *cursor, CsRows rows, Arenas arenas, CsJson *values);
+static void assemble(CsCursor *cursor, CsRows rows, Target target, CsJson *values);
 
 static inline int
 place_of(const Typed *typed, int i)
@@ -45,14 +47,14 @@ need_branch(CsCursor *cursor, CsBranch branch)
 }
 
 static void
-assemble_scalars(CsCursor *cursor, CsTag tag, const Typed *typed, Arenas arenas, CsJson *values)
+assemble_scalars(CsCursor *cursor, CsTag tag, const Typed *typed, Target target, CsJson *values)
 {
 	CsCursor *child =
 		need_branch(cursor, tag == CS_TAG_STRING ? CS_BRANCH_STRINGS : CS_BRANCH_NUMBERS);
 	uint32 skipped = tag == CS_TAG_STRING ? VARHDRSZ : 0;
 	Datum  datums[CS_VECTOR_NROWS];
 
-	cs_assemble_check(cursor, cs_assemble_read(child, typed->rows, arenas.must_keep, arenas.scratch,
+	cs_assemble_check(cursor, cs_assemble_read(child, typed->rows, target.must_keep, target.arena,
 											   datums) == NULL);
 	for (int i = 0; i < typed->rows.count; i++)
 	{
@@ -82,7 +84,7 @@ build(const CsCursor *cursor, const CsJson *keys, const CsJson *values, uint32 c
 }
 
 static void
-assemble_arrays(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *values)
+assemble_arrays(CsCursor *cursor, const Typed *typed, Target target, CsJson *values)
 {
 	CsCursor	 *elements = cs_assemble_branch(cursor, CS_BRANCH_ELEMENTS);
 	CsElementWalk walk;
@@ -91,39 +93,39 @@ assemble_arrays(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *val
 
 	if (elements == NULL)
 	{
-		Datum *rest = cs_arena_alloc(arenas.scratch, typed->rows.count * sizeof(Datum));
+		Datum *rest = cs_arena_alloc(&cursor->scratch, typed->rows.count * sizeof(Datum));
 
-		cs_assemble_read(need_branch(cursor, CS_BRANCH_REST), typed->rows, true, arenas.own, rest);
+		cs_assemble_read(need_branch(cursor, CS_BRANCH_REST), typed->rows, true, target.arena,
+						 rest);
 		for (int i = 0; i < typed->rows.count; i++)
 			values[place_of(typed, i)] = read_rest(cursor, rest[i], CS_TAG_ARRAY);
 		return;
 	}
 	cs_elements_begin(&walk, need_branch(cursor, CS_BRANCH_LENGTHS), typed->rows);
-	items = cs_arena_alloc(arenas.scratch, (walk.nelements + 1) * sizeof(CsJson));
+	items = cs_arena_alloc(&cursor->scratch, (walk.nelements + 1) * sizeof(CsJson));
 	for (uint32 done = 0; cs_elements_next(&walk, &some); done += some.count)
-		assemble(elements, some,
-				 (Arenas){arenas.scratch, arenas.scratch, done + some.count < walk.nelements},
+		assemble(elements, some, (Target){&cursor->scratch, done + some.count < walk.nelements},
 				 items + done);
 	for (uint32 i = 0; i < walk.nelements; i++)
 		cs_assemble_check(cursor, items[i].tag != CS_TAG_MISSING);
 	for (int i = 0; i < typed->rows.count; i++)
 	{
 		values[place_of(typed, i)] =
-			build(cursor, NULL, items, cs_elements_count(&walk, i), arenas.own);
+			build(cursor, NULL, items, cs_elements_count(&walk, i), target.arena);
 		items += cs_elements_count(&walk, i);
 	}
 }
 
 /* An object of some pairs and those of its remainder. */
 static CsJson
-merge_rest(const CsCursor *cursor, const CsJson *keys, const CsJson *values, uint32 count,
-		   CsJson rest, Arenas arenas)
+merge_rest(CsCursor *cursor, const CsJson *keys, const CsJson *values, uint32 count, CsJson rest,
+		   Target target)
 {
 	uint32	nrest = cs_json_count(rest);
 	uint32	total = count + nrest;
-	CsJson *all_keys = cs_arena_alloc(arenas.scratch, 2 * sizeof(CsJson) * ((Size) total + 1));
+	CsJson *all_keys = cs_arena_alloc(&cursor->scratch, 2 * sizeof(CsJson) * ((Size) total + 1));
 	CsJson *all_values = all_keys + total;
-	CsJson *items = cs_arena_alloc(arenas.scratch, 2 * sizeof(CsJson) * ((Size) nrest + 1));
+	CsJson *items = cs_arena_alloc(&cursor->scratch, 2 * sizeof(CsJson) * ((Size) nrest + 1));
 
 	cs_assemble_check(cursor, cs_json_split(rest, items));
 	for (uint32 i = 0, j = 0; i + j < total;)
@@ -139,17 +141,18 @@ merge_rest(const CsCursor *cursor, const CsJson *keys, const CsJson *values, uin
 		i += order < 0;
 		j += order > 0;
 	}
-	return build(cursor, all_keys, all_values, total, arenas.own);
+	return build(cursor, all_keys, all_values, total, target.arena);
 }
 
 static void
-assemble_objects(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *values)
+assemble_objects(CsCursor *cursor, const Typed *typed, Target target, CsJson *values)
 {
 	const CsChunk *path = cursor->chunk;
 	int		rest_chunk = cs_nested_child(cursor->tablet, cs_cursor_chunkno(cursor), CS_BRANCH_REST);
 	int		count = typed->rows.count;
 	Size	stride = count | 1; /* so that the members of a row do not share cache sets */
-	CsJson *names = cs_arena_alloc(arenas.scratch, (3 + stride) * path->nchildren * sizeof(CsJson));
+	CsJson *names =
+		cs_arena_alloc(&cursor->scratch, (3 + stride) * path->nchildren * sizeof(CsJson));
 	CsJson *keys = names + path->nchildren;
 	CsJson *items = keys + path->nchildren;
 	CsJson *members = items + path->nchildren;
@@ -162,15 +165,15 @@ assemble_objects(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *va
 
 		if (member->record->branch != CS_BRANCH_MEMBER || cs_assemble_omits(cursor, chunk))
 			continue;
-		assemble(cs_assemble_child(cursor, chunk), typed->rows,
-				 (Arenas){arenas.scratch, arenas.scratch, false}, members + nmembers * stride);
+		assemble(cs_assemble_child(cursor, chunk), typed->rows, (Target){&cursor->scratch, false},
+				 members + nmembers * stride);
 		names[nmembers++] = (CsJson){member->key, member->record->key_nbytes, CS_TAG_STRING};
 	}
 	if (rest_chunk != CS_NO_CHUNK && !cs_assemble_omits(cursor, rest_chunk))
 	{
-		rest = cs_arena_alloc(arenas.scratch, count * sizeof(Datum));
-		cs_assemble_read(cs_assemble_child(cursor, rest_chunk), typed->rows, false, arenas.scratch,
-						 rest);
+		rest = cs_arena_alloc(&cursor->scratch, count * sizeof(Datum));
+		cs_assemble_read(cs_assemble_child(cursor, rest_chunk), typed->rows, false,
+						 &cursor->scratch, rest);
 	}
 	for (int i = 0; i < count; i++)
 	{
@@ -187,38 +190,42 @@ assemble_objects(CsCursor *cursor, const Typed *typed, Arenas arenas, CsJson *va
 		}
 		values[place_of(typed, i)] =
 			rest == NULL || rest[i] == 0 ?
-				build(cursor, keys, items, npairs, arenas.own) :
+				build(cursor, keys, items, npairs, target.arena) :
 				merge_rest(cursor, keys, items, npairs, read_rest(cursor, rest[i], CS_TAG_OBJECT),
-						   arenas);
+						   target);
 	}
 }
 
 static void
-assemble_typed(CsCursor *cursor, CsTag tag, const Typed *typed, Arenas arenas, CsJson *values)
+assemble_typed(CsCursor *cursor, CsTag tag, const Typed *typed, Target target, CsJson *values)
 {
 	if (tag == CS_TAG_STRING || tag == CS_TAG_NUMBER)
-		assemble_scalars(cursor, tag, typed, arenas, values);
+		assemble_scalars(cursor, tag, typed, target, values);
 	else if (tag == CS_TAG_ARRAY)
-		assemble_arrays(cursor, typed, arenas, values);
+		assemble_arrays(cursor, typed, target, values);
 	else if (tag == CS_TAG_OBJECT)
-		assemble_objects(cursor, typed, arenas, values);
+		assemble_objects(cursor, typed, target, values);
 	else
 		for (int i = 0; i < typed->rows.count; i++)
 			values[place_of(typed, i)] = (CsJson){no_bytes, 0, tag};
+	if (cursor->scratch.nbytes > MAX_KEPT_SCRATCH_NBYTES)
+		cs_arena_free(&cursor->scratch);
+	else if (cursor->scratch.used != NULL)
+		cs_arena_reset(&cursor->scratch);
 }
 
 static void
-assemble(CsCursor *cursor, CsRows rows, Arenas arenas, CsJson *values)
+assemble(CsCursor *cursor, CsRows rows, Target target, CsJson *values)
 {
 	const CsSummary *summary = cs_tablet_summary(cursor->tablet, cursor->chunk->first_child);
 	const CsVector	*tags;
-	uint16			*places;
-	uint16			*list;
+	uint16			 places[CS_VECTOR_NROWS];
+	uint16			 list[CS_VECTOR_NROWS];
 	uint32			 seen = 0;
 
 	if (summary->nnulls == 0 && summary->min == summary->max)
 	{
-		assemble_typed(cursor, summary->min, &(Typed){rows}, arenas, values);
+		assemble_typed(cursor, summary->min, &(Typed){rows}, target, values);
 		return;
 	}
 	tags = cs_cursor_read(cs_assemble_child(cursor, cursor->chunk->first_child), rows.vectorno,
@@ -231,8 +238,6 @@ assemble(CsCursor *cursor, CsRows rows, Arenas arenas, CsJson *values)
 		values[i] = (CsJson){no_bytes, 0, tag};
 		seen |= 1 << tag;
 	}
-	places = cs_arena_alloc(arenas.scratch, 2 * (rows.count + 1) * sizeof(uint16));
-	list = places + rows.count + 1;
 	seen &= 1 << CS_TAG_STRING | 1 << CS_TAG_NUMBER | 1 << CS_TAG_ARRAY | 1 << CS_TAG_OBJECT;
 	for (; seen != 0; seen &= seen - 1)
 	{
@@ -245,16 +250,16 @@ assemble(CsCursor *cursor, CsRows rows, Arenas arenas, CsJson *values)
 			list[count] = cs_rows_nth(rows, i);
 			count += values[i].tag == tag;
 		}
-		assemble_typed(cursor, tag, &(Typed){{rows.vectorno, list, count}, places}, arenas, values);
+		assemble_typed(cursor, tag, &(Typed){{rows.vectorno, list, count}, places}, target, values);
 	}
 }
 
 void
 cs_assemble_json(CsCursor *cursor, CsRows rows, const CsMask *nulls, Datum *values)
 {
-	CsJson *built = cs_arena_alloc(&cursor->scratch, rows.count * sizeof(CsJson));
+	CsJson built[CS_VECTOR_NROWS];
 
-	assemble(cursor, rows, (Arenas){&cursor->arena, &cursor->scratch, false}, built);
+	assemble(cursor, rows, (Target){&cursor->arena, false}, built);
 	for (int i = 0; i < rows.count; i++)
 	{
 		values[i] = built[i].tag != CS_TAG_MISSING ? cs_json_to_datum(built[i], &cursor->arena) : 0;

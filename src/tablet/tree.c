@@ -19,9 +19,10 @@
 /* Fewer values would not pay for the records of their chunks. */
 #define MIN_SHREDDED_NVALUES 64
 
-/* Arrays and records do better in a dictionary if they are this few, and repeat this often. */
-#define MAX_WHOLE_NDISTINCT 256
+/* Values that repeat this often do better in a dictionary if they are long, or are few and not JSON. */
 #define MIN_WHOLE_NREPEATS 64
+#define MIN_WHOLE_MEAN_NBYTES 256
+#define MAX_WHOLE_NDISTINCT 256
 
 typedef struct CsBloomCandidate
 {
@@ -183,6 +184,15 @@ cs_tree_write_lengths(CsTree *tree, int chunk, CsValues *lengths)
 }
 
 static bool
+shredding_pays(CsNest nest, uint32 nvalues, uint32 ndistinct, uint64 nbytes)
+{
+	if (ndistinct > nvalues / MIN_WHOLE_NREPEATS)
+		return nvalues >= MIN_SHREDDED_NVALUES;
+	return nbytes / nvalues < MIN_WHOLE_MEAN_NBYTES &&
+		   (nest == CS_NEST_JSON || ndistinct > MAX_WHOLE_NDISTINCT);
+}
+
+static bool
 try_shredding(CsTree *tree, int chunk, const CsValues *values)
 {
 	CsEncodingChoice choice = tree->options.encodings;
@@ -206,9 +216,8 @@ try_shredding(CsTree *tree, int chunk, const CsValues *values)
 	pfree(hashes);
 	if (nvalues == 0 || values->depth >= CS_MAX_NEST_DEPTH)
 		return false;
-	if (!is_forced && (nvalues < MIN_SHREDDED_NVALUES || (choice.banned & CS_ENCODING_SHREDDED) ||
-					   (nest != CS_NEST_JSON && ndistinct <= MAX_WHOLE_NDISTINCT &&
-						ndistinct <= nvalues / MIN_WHOLE_NREPEATS)))
+	if (!is_forced && ((choice.banned & CS_ENCODING_SHREDDED) ||
+					   !shredding_pays(nest, nvalues, ndistinct, nbytes)))
 		return false;
 	if (!(nest == CS_NEST_JSON	? cs_shred_json(tree, chunk, values, nbytes) :
 		  nest == CS_NEST_ARRAY ? cs_shred_arrays(tree, chunk, values) :

@@ -221,8 +221,8 @@ count_paths(int nkeys, int first_key, Document value)
 		documents[row] = &objects[row];
 	}
 	sample = sample_of_documents(documents, lengthof(objects));
-	return expect_path(store_sample(&sample, (CsChunkOptions){.nesting = &json_nesting}), 0,
-					   documents, lengthof(objects));
+	return expect_path(store_sample(&sample, nested_options(&json_nesting, false)), 0, documents,
+					   lengthof(objects));
 }
 
 static void
