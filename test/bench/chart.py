@@ -81,7 +81,8 @@ def main() -> int:
             print(printed, end="", flush=True)
             output += printed
     if compare.returncode == 0:
-        args.output.write_text(draw(" ".join(["Query times of", args.workload, *options]), output))
+        words = ["Query times of", args.workload, *(option for option in options if option != "--reuse")]
+        args.output.write_text(draw(" ".join(words), output))
         print(f"drew {args.output}")
     return compare.returncode
 
