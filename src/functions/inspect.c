@@ -2,7 +2,8 @@
  * inspect.c
  *		The functions behind the views columnstore.tables, .tablets and .columns.
  *
- * They show counts, sizes and encodings, and never a value.  The keys of documents are data, so only those who may read a column see its paths.  A damaged table
+ * They show counts, sizes and encodings, and never a value.  The keys of documents
+ * are data, so only those who may read a column see its paths.  A damaged table
  * gets a warning, so that it hides neither the others nor its own status.
  */
 #include "postgres.h"

@@ -28,7 +28,7 @@ CREATE FUNCTION merge_lists(text[]) RETURNS text LANGUAGE sql IMMUTABLE STRICT P
 CREATE VIEW visible_tables AS
 	SELECT c.oid::regclass AS table_name
 	FROM pg_class c JOIN pg_am a ON a.oid = c.relam
-	WHERE a.amname = 'columnstore'
+	WHERE a.amname = 'columnstore' AND c.relkind <> 'p'
 		AND (has_table_privilege(c.oid, 'SELECT') OR pg_has_role('pg_read_all_stats', 'USAGE'));
 
 CREATE VIEW tablets AS

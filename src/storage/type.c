@@ -65,7 +65,7 @@ describe_field(Form_pg_attribute field, int depth, int *nfields_left)
 						  describe(field->atttypid, depth + 1, nfields_left)};
 }
 
-/* The type cache would wait for a lock on the type's relation, which storing a value on a heap does not. */
+/* The type cache would wait for a lock on the type's relation, which a heap's insert does not. */
 static const CsNesting *
 describe_record(Oid relid, int depth, int *nfields_left)
 {

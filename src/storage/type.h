@@ -10,7 +10,7 @@
 /* How values of a type, or of a domain over it, are stored. */
 extern CsType cs_type_of(Oid typid);
 
-/* What the writer can shred a type into, in the current memory context; NULL for none, or for no type. */
+/* What a type can be shredded into, palloc'd.  NULL if nothing, as for InvalidOid. */
 extern const CsNesting *cs_nesting_of(Oid typid);
 
 #endif

@@ -88,7 +88,7 @@ test_all_entries(CsCursor *cursor, const CsPredicate *predicate, const Datum *en
 	return cs_keyset_list(codes + nentries, nfailing, true, cursor->verdict_context);
 }
 
-/* Entries differ in their bytes.  So once each member of a set has turned up, the other entries are known. */
+/* Entries differ in their bytes, so once each member of a set has turned up, the rest are known. */
 static void
 complete_verdicts(CsCursor *cursor, CsVerdicts *verdicts, const CsPredicate *predicate)
 {

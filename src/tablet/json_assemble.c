@@ -10,7 +10,7 @@
 #include "tablet/assemble.h"
 #include "tablet/json.h"
 
-/* A path that needed more scratch memory gives it back, so that a deep value is not held once for each level. */
+/* More is given back, so that a large value is not held once for each of its levels. */
 #define MAX_KEPT_SCRATCH_NBYTES (4 * 1024 * 1024)
 
 /* Where the values of a path go. */

@@ -84,7 +84,7 @@ extern Datum cs_writer_value(CsWriter *writer, int chunk, uint32 row, bool *isnu
 
 extern uint32 cs_writer_nrows(const CsWriter *writer);
 
-/* The memory that the rows take, with that for shredding arrays.  Cheap enough to ask after each row. */
+/* The memory that the rows take, and that shredding arrays will.  Cheap enough for each row. */
 extern Size cs_writer_nbytes(const CsWriter *writer);
 
 /*
