@@ -98,13 +98,20 @@ sub with_room ($npages, $sql)
 	return ($session->finish($sql))[1];
 }
 
-# A failed attempt's pages are used again, so each one fails a page later than the last.
+# A failed attempt's pages are used again, so each one fails later than the last.  From PostgreSQL 16 a long extension
+# is made whole or not at all, so the room doubles while the file does not grow.
 my $disk_full = qr/could not extend file/;
 $expected = prepare(40000);
 cmp_ok(sql($node, "SELECT pg_relation_size('t')"), '>', 2**20, 'the file is longer than a WAL segment');
 like(with_room(0, "INSERT INTO t @{[ sample_rows(100001, 100000 + $_) ]};"), $disk_full, "full disk: inserting $_ rows fails") for 500, 5000;
 like(with_room(0, 'DELETE FROM t;'), $disk_full, 'full disk: deleting fails');
-survives('full disk', $expected, $disk_full, sub ($n) { return with_room(1, $major) });
+my ($room, $last_size);
+survives('full disk', $expected, $disk_full, sub ($n) {
+	my $size = sql($node, "SELECT pg_relation_size('t')");
+	$room = $n > 0 && $size == $last_size ? 2 * $room : 1;
+	$last_size = $size;
+	return with_room($room, $major);
+});
 is(sql($node, check() . $empty), "$expected\nt", 'full disk: no row is lost and no page leaked');
 
 done_testing();
