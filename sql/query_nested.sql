@@ -34,6 +34,7 @@ SELECT pg_temp.explain($$SELECT id FROM e WHERE doc @@ '$.n > 11990 && $.user.ok
 SELECT pg_temp.explain($$SELECT id FROM e WHERE doc->'user' ? 'absent' OR 'zzz' = ANY (tags) OR cardinality(tags) > 3$$);
 SELECT pg_temp.explain($$SELECT (spot).name FROM e WHERE (spot).x = 9$$);
 SELECT pg_temp.explain($$SELECT id FROM e ORDER BY (doc->>'n')::int DESC LIMIT 3$$);
+SELECT pg_temp.explain($$SELECT sum((doc->>'price')::numeric), max((doc->'n')::int), count(doc->>'tag'), sum((spot).x) FROM e$$);
 SET plan_cache_mode = force_generic_plan;
 PREPARE by_path (text[], int) AS SELECT count(*) FROM e WHERE (doc #>> $1)::int < $2;
 SELECT pg_temp.explain($$EXECUTE by_path('{n}', 100)$$);
@@ -48,6 +49,17 @@ SELECT pg_temp.compare($$SELECT doc->>'mixed', doc->'tag', count(*), max(doc #>>
 SELECT pg_temp.compare($$SELECT a.doc->>'tag', sum((b.doc->>'n')::int) FROM e a JOIN e b ON a.doc->'user'->>'id' = b.doc->'user'->>'id' GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT doc->'user', lag(doc->>'tag') OVER (ORDER BY id) FROM e WHERE doc ?| '{rare1000,items}'$$);
 SELECT pg_temp.compare($$SELECT k, (SELECT count(doc->k) FROM e WHERE doc ? k OR tags && ARRAY[k]) FROM unnest('{tag,items,red,NULL}'::text[]) k$$);
+
+-- A join's estimates come from a sample of the paths, and from the lengths of the arrays.
+CREATE FUNCTION pg_temp.estimate(query text) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE
+	plan jsonb;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT json) ' || query INTO plan;
+	RETURN round((plan->0->'Plan'->'Plan Rows')::numeric, -3);
+END $$;
+SELECT pg_temp.estimate($$SELECT FROM e JOIN t USING (id) WHERE doc @> '{"user": {"ok": true}}'$$);
+SELECT pg_temp.estimate($$SELECT unnest(tags) FROM e$$);
 
 -- A cast fails where heap's does, and only there.
 SELECT count(*) FROM e WHERE (doc->>'big')::int > 5;

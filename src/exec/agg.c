@@ -169,7 +169,7 @@ take_distinct(CsAgg *agg, Set *set, CsStream *stream, CsGrouper *deduplicator)
 
 /* With nrows 0, only says whether it would. */
 static bool
-take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
+take_footer(void *argument, CsNode *scan, uint32 nrows)
 {
 	CsAgg		 *agg = argument;
 	CsStream	 *stream = linitial(agg->streams);
@@ -178,7 +178,7 @@ take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
 	bool		  possible = true;
 	ListCell	 *cell;
 
-	if (nrows > 0 && !take_footer(agg, summaries, 0))
+	if (nrows > 0 && !take_footer(agg, scan, 0))
 		return false;
 	cs_scratch_reset(found.scratch);
 	caller_context = MemoryContextSwitchTo(found.scratch->context);
@@ -187,8 +187,8 @@ take_footer(void *argument, const CsSummary *const *summaries, uint32 nrows)
 	foreach(cell, stream->accumulators)
 	{
 		CsAccumulator	*accumulator = lfirst(cell);
-		Var				*arg = accumulator->args ? linitial(accumulator->args) : NULL;
-		const CsSummary *summary = arg && IsA(arg, Var) ? summaries[arg->varattno - 1] : NULL;
+		Expr			*arg = accumulator->args ? linitial(accumulator->args) : NULL;
+		const CsSummary *summary = arg ? cs_scan_summary(scan, arg) : NULL;
 		CsUpdate		 update = found;
 
 		update.states += accumulator->offset;

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "encoding/decimal.h"
 #include "exec/check.h"
 #include "miscadmin.h"
 #include "utils/jsonb.h"
@@ -167,21 +165,11 @@ bind_elements(Binder *binder, const CsPattern *pattern, int chunk)
 	return create(binder, (CsCheck){SOME_ELEMENT, .nparts = 1, .chunk = lengths}, &part);
 }
 
-static bool
-keeps_to(const CsSummary *numbers, const CsNumberLimits *limits)
-{
-	int128 greatest = Max(-(int128) (int64) numbers->min, (int128) (int64) numbers->max);
-
-	return numbers->form == CS_FORM_DECIMAL && numbers->scale <= limits->max_scale &&
-		   greatest <= limits->max_digits &&
-		   greatest / cs_decimal_powers[numbers->scale] <= limits->max_whole;
-}
-
 static const CsCheck *
 bind_predicate(Binder *binder, const CsPattern *pattern, int chunk)
 {
 	if (chunk != CS_NO_CHUNK && pattern->limits != NULL &&
-		!keeps_to(cs_tablet_summary(binder->tablet, chunk), pattern->limits))
+		!cs_numbers_keep_to(cs_tablet_summary(binder->tablet, chunk), pattern->limits))
 		return doubt(binder, presence(binder, chunk));
 	return leaf(binder, chunk, pattern->predicate, pattern->is_list ? pattern->predicate : NULL);
 }
@@ -350,53 +338,92 @@ set_range(CsMask *mask, uint32 base, uint32 first, uint32 end)
 		mask->words[first / 64] |= (PG_UINT64_MAX >> (64 - Min(end - first, 64))) << first % 64;
 }
 
-/* Set the rows, from row on, that own some elements of the vector that begins at base. */
-static void
-set_owners(const CsMask *elements, uint32 base, const uint32 *starts, int row, CsMask *rows)
+/* The first row from some row on whose elements end after a position. */
+static inline int
+find_owner(const uint32 *starts, int nrows, int row, uint32 position)
 {
+	while (row + 16 <= nrows && starts[row + 16] <= position)
+		row += 16;
+	while (starts[row + 1] <= position)
+		row++;
+	return row;
+}
+
+/*
+ * Test some elements of the vector that begins at base, and add their owners to the masks
+ * of a vector of rows.  None is before *row, which is moved on.
+ */
+static void
+test_part(const CsCheck *check, CsPlace *place, uint32 vectorno, uint32 base, CsMask *elements,
+		  int *row, CsMask *possible, CsMask *sure)
+{
+	const uint32 *starts;
+	int			  owner = *row;
+	int nrows = (int) Min(cs_nested_nrows(place->tablet, check->chunk) - vectorno * CS_VECTOR_NROWS,
+						  CS_VECTOR_NROWS);
+	CsMask passed;
+
+	CHECK_FOR_INTERRUPTS();
+	cs_check_test(check->parts[0], place, base / CS_VECTOR_NROWS, elements, &passed);
+	if (cs_mask_is_empty(elements))
+		return;
+	starts = cs_cursor_starts(cs_place_cursor(place, check->chunk), vectorno);
 	cs_mask_foreach(element, elements)
 	{
-		while (starts[row + 1] <= base + element)
-			row++;
-		cs_mask_set(rows, row);
+		owner = find_owner(starts, nrows, owner, base + element);
+		cs_mask_set(possible, owner);
+		sure->words[owner / 64] |= (uint64) cs_mask_test(&passed, element) << owner % 64;
 	}
+	*row = owner;
 }
 
 static void
-test_elements(const CsCheck *check, CsPlace *place, uint32 vectorno, CsMask *rows, CsMask *sure)
+test_own_elements(const CsCheck *check, CsPlace *place, uint32 vectorno, CsMask *rows, CsMask *sure)
 {
 	const uint32 *starts = cs_cursor_starts(cs_place_cursor(place, check->chunk), vectorno);
 	uint16		  list[CS_VECTOR_NROWS + 8];
 	int			  count = cs_mask_rows(rows, list);
 	uint32		  end = starts[list[count - 1] + 1];
-	bool		  is_sparse = count * SPARSE_RATIO < list[count - 1] - list[0];
 	CsMask		  possible = {0};
+	int			  row = list[0];
 	int			  next = 0; /* the first in the list with elements yet to test */
 
 	for (uint32 from = starts[list[0]]; from < end;)
 	{
 		uint32 base = from / CS_VECTOR_NROWS * CS_VECTOR_NROWS;
 		CsMask elements = {0};
-		CsMask passed;
 
-		CHECK_FOR_INTERRUPTS();
-		if (!is_sparse)
-			set_range(&elements, base, from, end);
-		for (int i = next; is_sparse && i < count && starts[list[i]] < base + CS_VECTOR_NROWS; i++)
+		for (int i = next; i < count && starts[list[i]] < base + CS_VECTOR_NROWS; i++)
 			set_range(&elements, base, starts[list[i]], starts[list[i] + 1]);
-		cs_check_test(check->parts[0], place, base / CS_VECTOR_NROWS, &elements, &passed);
-		cs_mask_remove(&elements, &passed);
-		set_owners(&passed, base, starts, list[next], sure);
-		set_owners(&elements, base, starts, list[next], &possible);
-
+		test_part(check, place, vectorno, base, &elements, &row, &possible, sure);
 		from = base + CS_VECTOR_NROWS;
-		for (int step = CS_VECTOR_NROWS / 2; step > 0; step /= 2)
-			if (next + step < count && starts[list[next + step - 1] + 1] <= from)
-				next += step;
+		while (next < count - 1 && starts[list[next] + 1] <= from)
+			next++;
 		from = Max(from, starts[list[next]]);
 	}
+	*rows = possible;
+}
+
+/* The lengths are read only if some element passes. */
+static void
+test_all_elements(const CsCheck *check, CsPlace *place, uint32 vectorno, CsMask *rows, CsMask *sure)
+{
+	CsCursor *lengths = cs_place_cursor(place, check->chunk);
+	CsMask	  possible = {0};
+	int		  row = 0;
+	uint32	  from;
+	uint32	  end;
+
+	cs_cursor_span(lengths, vectorno, &from, &end);
+	for (uint32 base = from / CS_VECTOR_NROWS * CS_VECTOR_NROWS; base < end && from < end;
+		 base += CS_VECTOR_NROWS)
+	{
+		CsMask elements = {0};
+
+		set_range(&elements, base, from, end);
+		test_part(check, place, vectorno, base, &elements, &row, &possible, sure);
+	}
 	cs_mask_and(sure, rows);
-	cs_mask_or(&possible, sure);
 	cs_mask_and(rows, &possible);
 }
 
@@ -449,7 +476,10 @@ cs_check_test(const void *argument, CsPlace *place, uint32 vectorno, CsMask *row
 			test_leaf(check, place, vectorno, rows, sure);
 			break;
 		case SOME_ELEMENT:
-			test_elements(check, place, vectorno, rows, sure);
+			if (cs_mask_count(rows) * SPARSE_RATIO < CS_VECTOR_NROWS)
+				test_own_elements(check, place, vectorno, rows, sure);
+			else
+				test_all_elements(check, place, vectorno, rows, sure);
 			break;
 		case REST_KEY:
 			test_rest(check, place, vectorno, rows);

@@ -128,12 +128,17 @@ cs_lazy_of(const CsVector *vector)
 CsVector *
 cs_lazy_create(CsScratch *scratch, const CsFrame *frame, int chunk, const uint32 *codes)
 {
-	CsLazy *lazy = cs_arena_alloc(&scratch->arena, sizeof(CsLazy));
+	static const CsVector blank = {CS_FORM_DICT};
+	CsVector			 *vector = cs_scratch_vector(scratch, &blank);
+	CsLazy				 *lazy = cs_arena_alloc(&scratch->arena, sizeof(CsLazy));
 
-	*lazy = (CsLazy){{cs_dict_next_serial(), frame->nlanes, assemble}, frame, chunk};
-	return cs_scratch_vector(scratch, &(CsVector){.form = CS_FORM_DICT,
-												  .codes = codes != NULL ? codes : own_lanes(),
-												  .dict = &lazy->dict});
+	lazy->dict = (CsDict){cs_dict_next_serial(), frame->nlanes, assemble};
+	lazy->frame = frame;
+	lazy->chunk = chunk;
+	lazy->is_shredded = cs_nested_kind(frame->place->tablet, chunk) != CS_NEST_NONE;
+	vector->codes = codes != NULL ? codes : own_lanes();
+	vector->dict = &lazy->dict;
+	return vector;
 }
 
 const CsVector *
@@ -178,20 +183,17 @@ cs_frame_read(const CsFrame *frame, int chunk, const CsMask *lanes)
 }
 
 const CsVector *
-cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows)
+cs_lazy_read(CsBatch *batch, const CsVector *vector, int chunk, const CsMask *rows)
 {
-	const CsLazy *lazy = cs_lazy_of(vector);
-	CsMask		  present = *rows;
-	CsVector	 *result;
+	const CsFrame  *frame = cs_lazy_of(vector)->frame;
+	CsMask			present = *rows;
+	CsMask			nulls;
+	const CsVector *values;
+	CsVector	   *result;
 
-	if (lazy == NULL)
-		return vector;
-	if (cs_nested_kind(cs_lazy_tablet(lazy), lazy->chunk) != CS_NEST_NONE)
-		return add_nulls(batch->scratch, vector, rows);
 	cs_mask_remove(&present, vector->nulls);
 	if (vector->codes == own_lanes())
-		result =
-			cs_scratch_vector(batch->scratch, read_eagerly(lazy->frame, lazy->chunk, &present));
+		values = read_eagerly(frame, chunk, &present);
 	else
 	{
 		uint16 *list = cs_scratch_array(batch->scratch, batch->nrows, sizeof(uint16));
@@ -200,20 +202,28 @@ cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows)
 		memset(list, 0, batch->nrows * sizeof(uint16));
 		cs_mask_foreach(row, &present)
 			cs_mask_set(&lanes, list[row] = vector->codes[row]);
-		result =
-			unconstify(CsVector *, cs_vector_gather(batch->scratch,
-													read_eagerly(lazy->frame, lazy->chunk, &lanes),
-													list, batch->nrows));
+		values = cs_vector_gather(batch->scratch, read_eagerly(frame, chunk, &lanes), list,
+								  batch->nrows);
 	}
-	if (vector->nulls != NULL)
-	{
-		CsMask nulls = *vector->nulls;
-
-		if (result->nulls != NULL)
-			cs_mask_or(&nulls, result->nulls);
-		result->nulls = cs_scratch_nulls(batch->scratch, &nulls);
-	}
+	if (vector->nulls == NULL)
+		return values;
+	nulls = *vector->nulls;
+	if (values->nulls != NULL)
+		cs_mask_or(&nulls, values->nulls);
+	result = cs_scratch_vector(batch->scratch, values);
+	result->nulls = cs_scratch_nulls(batch->scratch, &nulls);
 	return result;
+}
+
+const CsVector *
+cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows)
+{
+	const CsLazy *lazy = cs_lazy_of(vector);
+
+	if (lazy == NULL)
+		return vector;
+	return lazy->is_shredded ? add_nulls(batch->scratch, vector, rows) :
+							   cs_lazy_read(batch, vector, lazy->chunk, rows);
 }
 
 void

@@ -32,6 +32,7 @@ typedef struct CsLazy
 	CsDict		   dict; /* its codes are the frame's lanes */
 	const CsFrame *frame;
 	int			   chunk;
+	bool		   is_shredded; /* false only while the vector is loose */
 } CsLazy;
 
 /* Of some rows of a vector, keep those that may pass.  Returns in *sure those that do. */
@@ -66,6 +67,10 @@ extern CsVector *cs_lazy_create(CsScratch *scratch, const CsFrame *frame, int ch
 
 /* Make a loose vector fit for any use, in some rows of a batch.  Others are returned as they are. */
 extern const CsVector *cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows);
+
+/* The values of a chunk that is not shredded, in some rows of a lazy vector. */
+extern const CsVector *cs_lazy_read(CsBatch *batch, const CsVector *vector, int chunk,
+									const CsMask *rows);
 
 /* Test some rows of a lazy vector, of which those that are null must have been left out. */
 extern void cs_lazy_test(const CsVector *vector, CsVectorTest test, const void *argument,

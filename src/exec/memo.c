@@ -6,7 +6,7 @@
  * function such as date_trunc('month', ...), the day that the value lies
  * in.  A call on a memo's result joins its body, so a chain of calls costs
  * one lookup.  A costly call on a few columns is keyed by their combination.
- *  Only the values in use are ever evaluated.
+ * The text of a path of a nested column counts as a column.  Only the values in use are ever evaluated.
  */
 #include "postgres.h"
 
@@ -16,20 +16,38 @@
 #include "exec/lanes.h"
 #include "exec/lazy.h"
 #include "exec/memo.h"
+#include "exec/question.h"
 #include "exec/sweep.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
 #include "storage/type.h"
 
 #define MAX_RESULTS_NBYTES (2 * 1024 * 1024)
+
+/* The texts of paths, and any columns beside them, that a body has operands for. */
+typedef struct Leaves
+{
+	CsBatch	  batch; /* of their values */
+	CsBatch	 *outer;
+	int		  count;
+	Expr	 *sources[CS_COMBINATION_MAX_NCOLUMNS];
+	CsExpr	 *exprs[CS_COMBINATION_MAX_NCOLUMNS];
+	CsOperand operands[CS_COMBINATION_MAX_NCOLUMNS];
+	Var		 *vars[CS_COMBINATION_MAX_NCOLUMNS];
+	int		  npaths;
+	int		  nuses;
+	bool	  has_choice;
+} Leaves;
 
 typedef struct Memo
 {
 	CsExpr		  expr;
 	CsExpr		 *input; /* or NULL for a combination */
 	CsCombination combination;
-	CsExpr		 *body;	 /* over a batch whose every column is the input, if there is one */
-	CsCall		 *first; /* the innermost call of the body, if that is a chain */
+	CsExpr		 *body;	  /* over a batch whose every column is the input, if there is one */
+	CsCall		 *first;  /* the innermost call of the body, if that is a chain */
+	Leaves		 *leaves; /* or NULL */
 	CsCompiler	 *compiler;
 	bool		  slow;
 	uint64		  generation;
@@ -66,11 +84,27 @@ load_input(CsBatch *batch, int column)
 }
 
 static const CsVector *
+load_leaf(CsBatch *batch, int column)
+{
+	Leaves *leaves = (Leaves *) batch;
+
+	return cs_expr_evaluate(leaves->exprs[column], leaves->outer, &batch->active);
+}
+
+static const CsVector *
+evaluate_body_on(Memo *memo, CsBatch *batch, const CsMask *rows)
+{
+	for (int i = 0; memo->leaves != NULL && i < memo->leaves->count; i++)
+		memo->leaves->operands[i].vector = cs_batch_column(batch, i);
+	return cs_expr_evaluate(memo->body, batch, rows);
+}
+
+static const CsVector *
 evaluate_body(Memo *memo, const CsVector *input, const CsMask *rows, int nrows)
 {
 	cs_batch_begin(&memo->batch, nrows);
 	memo->column = input;
-	return cs_expr_evaluate(memo->body, &memo->batch, rows);
+	return evaluate_body_on(memo, &memo->batch, rows);
 }
 
 static void
@@ -317,7 +351,7 @@ evaluate_combination(Memo *memo, CsBatch *batch, const CsMask *rows)
 	if (changed)
 		forget_answers(memo);
 	return packed ? answer(memo, batch, NULL, &keys, rows, &present) :
-					cs_expr_evaluate(memo->body, batch, rows);
+					evaluate_body_on(memo, batch, rows);
 }
 
 static const CsVector *
@@ -333,6 +367,14 @@ evaluate_memo(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	if (memo->generation != memo->compiler->generation ||
 		cs_interner_nbytes(&memo->results) > MAX_RESULTS_NBYTES)
 		forget(memo);
+	if (memo->input == NULL && memo->leaves != NULL)
+	{
+		memo->leaves->outer = batch;
+		batch = &memo->leaves->batch;
+		batch->scratch = memo->batch.scratch;
+		cs_batch_begin(batch, memo->leaves->outer->nrows);
+		batch->active = *rows;
+	}
 	if (memo->input == NULL)
 		return evaluate_combination(memo, batch, rows);
 	input = cs_expr_evaluate(memo->input, batch, rows);
@@ -456,14 +498,20 @@ typedef struct Uses
 } Uses;
 
 static bool
+is_choice(const Node *node)
+{
+	return IsA(node, CaseExpr) || IsA(node, CoalesceExpr) || IsA(node, MinMaxExpr) ||
+		   IsA(node, NullIfExpr);
+}
+
+static bool
 uses_other_vars(Node *node, Uses *uses)
 {
 	if (node == NULL)
 		return false;
 	if (!IsA(node, Var))
 	{
-		uses->is_chain &= !IsA(node, CaseExpr) && !IsA(node, CoalesceExpr) &&
-						  !IsA(node, MinMaxExpr) && !IsA(node, NullIfExpr);
+		uses->is_chain &= !is_choice(node);
 		return expression_tree_walker(node, uses_other_vars, uses);
 	}
 	if (uses->var == NULL)
@@ -497,19 +545,109 @@ has_computed_constant(Node *node, void *context)
 	return expression_tree_walker(node, has_computed_constant, context);
 }
 
+static int
+find_leaf(const Leaves *leaves, const Node *node)
+{
+	int i = 0;
+
+	while (i < leaves->count && !equal(node, leaves->sources[i]))
+		i++;
+	return i;
+}
+
+/* True if there are too many, or some other part of a nested column is used. */
+static bool
+add_leaves(Node *node, Leaves *leaves)
+{
+	CsReading reading;
+	bool	  is_path = node != NULL && cs_reading_of(node, &reading);
+	CsType	  type;
+
+	if (node == NULL || (!is_path && !IsA(node, Var)))
+	{
+		leaves->has_choice |= node != NULL && is_choice(node);
+		return expression_tree_walker(node, add_leaves, leaves);
+	}
+	type = cs_type_of(exprType(node));
+	if (is_path ? cs_reading_may_fail(&reading) || cs_plain_use_of(node) == NULL :
+				  ((Var *) node)->varno == CS_OPERAND_VARNO)
+		return true;
+	if (type.kind != CS_KIND_INT && TypeCategory(exprType(node)) != TYPCATEGORY_STRING)
+		return true;
+	leaves->nuses++;
+	if (find_leaf(leaves, node) < leaves->count)
+		return false;
+	if (leaves->count == CS_COMBINATION_MAX_NCOLUMNS)
+		return true;
+	leaves->npaths += is_path;
+	leaves->sources[leaves->count++] = (Expr *) node;
+	return false;
+}
+
+static Node *
+replace_leaves(Node *node, Leaves *leaves)
+{
+	return node != NULL && find_leaf(leaves, node) < leaves->count ?
+			   (Node *) leaves->vars[find_leaf(leaves, node)] :
+			   expression_tree_mutator(node, replace_leaves, leaves);
+}
+
+/* NULL unless the expression would be remembered if its paths were columns.  Sets *body. */
+static Memo *
+create_over_paths(CsCompiler *compiler, Expr *expr, Expr **body)
+{
+	Leaves	found = {0};
+	Leaves *leaves;
+	Memo   *memo;
+
+	if (add_leaves((Node *) expr, &found) || found.npaths == 0)
+		return NULL;
+	if (found.count == 1 ? (found.nuses == 1 && !found.has_choice) ||
+							   !has_dictionaries(cs_type_of(exprType((Node *) found.sources[0]))) :
+						   cs_type_of(exprType((Node *) expr)).kind != CS_KIND_BYTES)
+		return NULL;
+	leaves = memcpy(palloc(sizeof(Leaves)), &found, sizeof(Leaves));
+	for (int i = 0; i < leaves->count; i++)
+	{
+		leaves->exprs[i] = cs_expr_compile(compiler, leaves->sources[i]);
+		leaves->vars[i] =
+			cs_compiler_add_operand(compiler, &leaves->operands[i], leaves->sources[i]);
+	}
+	cs_batch_init(&leaves->batch, leaves->count, NULL, load_leaf, NULL);
+	memo = create(compiler, leaves->count == 1 ? leaves->exprs[0] : NULL, leaves->count);
+	memo->leaves = leaves;
+	memo->slow = leaves->count > 1;
+	memo->combination = (CsCombination){leaves->count, {0, 1, 2}};
+	*body = (Expr *) replace_leaves((Node *) expr, leaves);
+	return memo;
+}
+
+static bool
+has_reading(Node *node, void *context)
+{
+	return node != NULL && (cs_reading_of(node, &(CsReading){0}) ||
+							expression_tree_walker(node, has_reading, context));
+}
+
 CsExpr *
 cs_memo_compile(CsCompiler *compiler, Expr *expr)
 {
 	Uses  uses = {.is_chain = true};
+	Expr *body = expr;
 	Memo *memo;
 
-	if (compiler->within_memo || uses_other_vars((Node *) expr, &uses) || uses.is_chain ||
-		!has_dictionaries(cs_type_of(uses.var->vartype)))
+	if (compiler->within_memo)
 		return NULL;
-	memo = create(compiler, cs_expr_compile(compiler, (Expr *) uses.var), uses.var->varattno);
+	if ((memo = create_over_paths(compiler, expr, &body)) == NULL)
+	{
+		if (uses_other_vars((Node *) expr, &uses) || uses.is_chain ||
+			!has_dictionaries(cs_type_of(uses.var->vartype)) || has_reading((Node *) expr, NULL))
+			return NULL;
+		memo = create(compiler, cs_expr_compile(compiler, (Expr *) uses.var), uses.var->varattno);
+	}
 	memo->may_sweep = !has_computed_constant((Node *) expr, NULL);
 	compiler->within_memo = true;
-	memo->body = cs_expr_compile(compiler, expr);
+	memo->body = cs_expr_compile(compiler, body);
 	compiler->within_memo = false;
 	memo->expr.type = memo->body->type;
 	return &memo->expr;

@@ -97,7 +97,7 @@ is_shredded(const CsVector *vector)
 {
 	const CsLazy *lazy = cs_lazy_of(vector);
 
-	return lazy != NULL && cs_nested_kind(cs_lazy_tablet(lazy), lazy->chunk) != CS_NEST_NONE;
+	return lazy != NULL && lazy->is_shredded;
 }
 
 /* One element of each row's array, which may not have it.  NULL if no row does. */
@@ -114,13 +114,17 @@ take_element(Reader *reader, CsBatch *batch, const CsVector *arrays, const CsMas
 	uint32		  by_lane[CS_VECTOR_NROWS];
 	CsMask		  lanes = {0};
 	CsMask		  nulls;
-	CsRows		  list = cs_rows_of(scratch, rows, batch->nrows);
+	CsMask		  present = *rows;
+	CsMask		  found = {0};
+	CsRows		  list;
 	uint32		  firsts[CS_VECTOR_NROWS];
 	uint32		  ends[CS_VECTOR_NROWS];
 	CsVector	 *result;
 
+	cs_lazy_filter(arrays, cs_nested_child(tablet, lazy->chunk, CS_BRANCH_LENGTHS),
+				   cs_tags_predicate(CS_TAGS_ANY), &present);
+	list = cs_rows_of(scratch, &present, batch->nrows);
 	cs_lazy_extents(arrays, &reader->place, &list, firsts, ends);
-	cs_mask_fill(&nulls, batch->nrows);
 	for (int i = 0; i < list.count; i++)
 	{
 		int	  row = list.list[i];
@@ -128,7 +132,7 @@ take_element(Reader *reader, CsBatch *batch, const CsVector *arrays, const CsMas
 
 		if (position < firsts[i] || position >= ends[i])
 			continue;
-		cs_mask_unset(&nulls, row);
+		cs_mask_set(&found, row);
 		cs_mask_set(&lanes, arrays->codes[row]);
 		by_lane[arrays->codes[row]] = position;
 	}
@@ -140,8 +144,11 @@ take_element(Reader *reader, CsBatch *batch, const CsVector *arrays, const CsMas
 		positions[frame->nlanes] = by_lane[lane];
 		by_lane[lane] = frame->nlanes++;
 	}
-	for (int row = 0; row < batch->nrows; row++)
-		codes[row] = cs_mask_test(&nulls, row) ? 0 : by_lane[arrays->codes[row]];
+	memset(codes, 0, batch->nrows * sizeof(uint32));
+	cs_mask_foreach(row, &found)
+		codes[row] = by_lane[arrays->codes[row]];
+	cs_mask_fill(&nulls, batch->nrows);
+	cs_mask_remove(&nulls, &found);
 	result = cs_lazy_create(scratch, frame,
 							cs_nested_child(tablet, lazy->chunk, CS_BRANCH_ELEMENTS), codes);
 	result->nulls = cs_scratch_nulls(scratch, &nulls);
@@ -325,7 +332,18 @@ read_loosely(Reader *reader, CsBatch *batch, const CsMask *rows)
 static const CsVector *
 evaluate_reading(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 {
-	return cs_lazy_settle(batch, read_loosely((Reader *) expr, batch, rows), rows);
+	Reader		   *reader = (Reader *) expr;
+	const CsVector *vector = read_loosely(reader, batch, rows);
+	const CsVector *entries = NULL;
+
+	if (reader->reading.type == JSONBOID && is_shredded(vector))
+	{
+		CsMask present = *rows;
+
+		cs_mask_remove(&present, vector->nulls);
+		entries = cs_nested_entries(&reader->spelling, batch, vector, &present);
+	}
+	return entries != NULL ? entries : cs_lazy_settle(batch, vector, rows);
 }
 
 const CsVector *
@@ -371,10 +389,11 @@ static void
 test_question(CsExpr *expr, CsBatch *batch, const CsMask *rows, CsTruth *truth)
 {
 	Asker		   *asker = (Asker *) expr;
-	const CsVector *input = cs_expr_evaluate(asker->nested.input, batch, rows);
-	CsMask			open = *rows;
-	CsMask			unsure = {0};
-	CsTruth			rest;
+	const CsVector *input =
+		cs_lazy_settle(batch, cs_nested_evaluate(asker->nested.input, batch, rows), rows);
+	CsMask	open = *rows;
+	CsMask	unsure = {0};
+	CsTruth rest;
 
 	cs_mask_remove(&open, input->nulls);
 	truth->nulls = *rows;

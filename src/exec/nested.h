@@ -21,6 +21,11 @@ typedef struct CsSpelling
 	CsScratch *scratch;
 	int64	   first;
 	bool	   is_boolean;
+
+	/* The jsonb values whose texts are the entries of that dictionary, or of a chunk's. */
+	CsDict	json;
+	CsDict *texts;
+	uint64	texts_serial;
 } CsSpelling;
 
 /*
@@ -29,6 +34,10 @@ typedef struct CsSpelling
  */
 extern const CsVector *cs_nested_text(CsSpelling *spelling, CsBatch *batch, const CsVector *vector,
 									  const CsMask *rows);
+
+/* The same values as jsonb with a true dictionary, if they are alike and it pays; or else NULL. */
+extern const CsVector *cs_nested_entries(CsSpelling *spelling, CsBatch *batch,
+										 const CsVector *vector, const CsMask *rows);
 
 /* A cast or a length.  The rows that it leaves in *rows are for the evaluator, and may fail there. */
 extern const CsVector *cs_nested_scalar(CsEnding ending, Oid type, CsBatch *batch,

@@ -13,8 +13,10 @@
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
 
-/* Integers within a range of this size are spelled by a dictionary. */
-#define MAX_SPELLED_NVALUES 65536
+/* Integers are spelled by a dictionary if their range is short, or not too long and well filled. */
+#define SHORT_RANGE (1 << 16)
+#define MAX_RANGE (1 << 20)
+#define MAX_SPARSENESS 32
 
 /* Integers and powers of ten up to these are exact as floats, so their quotient is rounded once. */
 #define MAX_EXACT_DOUBLE (INT64CONST(1) << 53)
@@ -59,10 +61,11 @@ rows_with(const CsVector *vector, int tags, const CsMask *rows)
 
 /* Null in all the rows but some. */
 static const CsVector *
-only_in(CsBatch *batch, CsVector vector, const CsMask *rows, const CsMask *present)
+only_in(CsBatch *batch, CsVector vector, const CsMask *present)
 {
-	CsMask nulls = *rows;
+	CsMask nulls;
 
+	cs_mask_fill(&nulls, batch->nrows);
 	cs_mask_remove(&nulls, present);
 	vector.nulls = cs_scratch_nulls(batch->scratch, &nulls);
 	return cs_scratch_vector(batch->scratch, &vector);
@@ -81,7 +84,7 @@ read_child(CsBatch *batch, const CsVector *vector, CsBranch branch, CsType type,
 
 	if (child == CS_NO_CHUNK || cs_mask_is_empty(rows))
 		return all_null(batch, type);
-	return cs_lazy_settle(batch, cs_lazy_move(batch->scratch, vector, child), rows);
+	return cs_lazy_read(batch, vector, child, rows);
 }
 
 static Datum
@@ -247,7 +250,8 @@ spell_alike(CsSpelling *spelling, CsBatch *batch, const CsVector *vector, const 
 	summary =
 		cs_tablet_summary(cs_lazy_tablet(cs_lazy_of(vector)), child_of(vector, CS_BRANCH_NUMBERS));
 	if (summary->form != CS_FORM_DECIMAL || summary->scale != 0 ||
-		summary->max - summary->min >= MAX_SPELLED_NVALUES)
+		summary->max - summary->min >=
+			Min(Max((uint64) summary->ndistinct * MAX_SPARSENESS, SHORT_RANGE), MAX_RANGE))
 		return false;
 	*result = spell_by_dictionary(spelling, batch, CS_LANES(read_numbers(batch, vector, rows)),
 								  (int64) summary->min, (int64) summary->max, false);
@@ -261,7 +265,6 @@ cs_nested_text(CsSpelling *spelling, CsBatch *batch, const CsVector *vector, con
 		read_child(batch, vector, CS_BRANCH_STRINGS, cs_json_string_type, rows);
 	CsMask	 others = rows_with(vector, CS_TAGS_BUT(CS_TAGS(NULL) | CS_TAGS(STRING)), rows);
 	CsMask	 present = *rows;
-	CsMask	 all;
 	CsVector result;
 
 	if (cs_mask_is_empty(&others))
@@ -277,8 +280,56 @@ cs_nested_text(CsSpelling *spelling, CsBatch *batch, const CsVector *vector, con
 		result = (CsVector){.values = texts};
 	}
 	cs_mask_or(&present, &others);
-	cs_mask_fill(&all, batch->nrows);
-	return only_in(batch, result, &all, &present);
+	return only_in(batch, result, &present);
+}
+
+static void
+convert_entries(CsDict *dict, const uint32 *codes, int ncodes, Datum *values)
+{
+	CsSpelling	 *spelling = (CsSpelling *) ((char *) dict - offsetof(CsSpelling, json));
+	MemoryContext caller_context = MemoryContextSwitchTo(spelling->scratch->context);
+
+	if (spelling->texts != &spelling->dict)
+		spelling->texts->fetch(spelling->texts, codes, ncodes, values);
+	for (int i = 0; i < ncodes; i++)
+	{
+		JsonbValue value = {jbvBool, {.boolean = codes[i]}};
+
+		if (spelling->texts != &spelling->dict)
+			value = (JsonbValue){jbvString,
+								 {.string = {(int) VARSIZE_ANY_EXHDR(DatumGetPointer(values[i])),
+											 VARDATA_ANY(DatumGetPointer(values[i]))}}};
+		else if (!spelling->is_boolean)
+			value =
+				(JsonbValue){jbvNumeric, {.numeric = int64_to_numeric(spelling->first + codes[i])}};
+		values[i] = JsonbPGetDatum(JsonbValueToJsonb(&value));
+	}
+	MemoryContextSwitchTo(caller_context);
+}
+
+const CsVector *
+cs_nested_entries(CsSpelling *spelling, CsBatch *batch, const CsVector *vector, const CsMask *rows)
+{
+	int		 tags = tags_of(vector);
+	CsMask	 present = rows_with(vector, CS_TAGS_ANY, rows);
+	CsVector result;
+
+	if (cs_mask_is_empty(&present))
+		return NULL;
+	if (tags == CS_TAGS(STRING) &&
+		cs_tablet_summary(cs_lazy_tablet(cs_lazy_of(vector)), child_of(vector, CS_BRANCH_STRINGS))
+				->form == CS_FORM_DICT)
+		result = *read_child(batch, vector, CS_BRANCH_STRINGS, cs_json_string_type, &present);
+	else if ((tags & ~(CS_TAGS_BOOLEAN | CS_TAGS(NUMBER))) != 0 ||
+			 !spell_alike(spelling, batch, vector, &present, &result))
+		return NULL;
+	if (spelling->texts_serial != result.dict->serial)
+		spelling->json = (CsDict){cs_dict_next_serial(), result.dict->nentries, convert_entries};
+	spelling->texts = result.dict;
+	spelling->texts_serial = result.dict->serial;
+	spelling->scratch = batch->scratch;
+	result.dict = &spelling->json;
+	return only_in(batch, result, &present);
 }
 
 /* Text with a point is no integer, while a cast of jsonb rounds. */
@@ -382,7 +433,6 @@ cs_nested_scalar(CsEnding ending, Oid type, CsBatch *batch, const CsVector *vect
 	bool	 is_cast = ending == CS_END_PARSED || ending == CS_END_CAST;
 	int		 own = !is_cast ? CS_TAGS(ARRAY) : type == BOOLOID ? CS_TAGS_BOOLEAN : CS_TAGS(NUMBER);
 	CsMask	 done = *rows;
-	CsMask	 all;
 	CsVector result;
 
 	if (is_cast || ending == CS_END_JSON_LENGTH)
@@ -400,6 +450,5 @@ cs_nested_scalar(CsEnding ending, Oid type, CsBatch *batch, const CsVector *vect
 		result = (CsVector){
 			.values = (Datum *) boolean_lanes(batch, vector, &done), .has_bounds = true, .max = 1};
 	}
-	cs_mask_fill(&all, batch->nrows);
-	return only_in(batch, result, &all, &done);
+	return only_in(batch, result, &done);
 }

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "encoding/decimal.h"
 #include "exec/pattern.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -35,6 +36,16 @@ cs_tags_predicate(int tags)
 		MemoryContextSwitchTo(caller_context);
 	}
 	return predicates[tags];
+}
+
+bool
+cs_numbers_keep_to(const CsSummary *numbers, const CsNumberLimits *limits)
+{
+	int128 greatest = Max(-(int128) (int64) numbers->min, (int128) (int64) numbers->max);
+
+	return numbers->form == CS_FORM_DECIMAL && numbers->scale <= limits->max_scale &&
+		   greatest <= limits->max_digits &&
+		   greatest / cs_decimal_powers[numbers->scale] <= limits->max_whole;
 }
 
 static CsPattern *

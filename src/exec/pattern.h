@@ -75,6 +75,8 @@ cs_tags_of(const CsTablet *tablet, int chunk)
 	return (int) cs_nested_kinship(tablet, chunk).tags;
 }
 
+extern bool cs_numbers_keep_to(const CsSummary *numbers, const CsNumberLimits *limits);
+
 extern CsPattern *cs_pattern_constant(CsMatch verdict);
 extern CsPattern *cs_pattern_and(CsPattern *a, CsPattern *b);
 extern CsPattern *cs_pattern_or(CsPattern *a, CsPattern *b);

@@ -283,10 +283,11 @@ is_cast(const CsTerm *term)
 
 /* The stored numbers that a cast leaves as they are.  False if it is to numeric(p, s) with an odd scale. */
 static bool
-set_limits(CsTerm *term, int32 typmod)
+set_limits(CsTerm *term)
 {
-	int precision = (typmod - VARHDRSZ) >> 16;
-	int scale = (typmod - VARHDRSZ) & 0xFFFF;
+	int32 typmod = term->typmod;
+	int	  precision = (typmod - VARHDRSZ) >> 16;
+	int	  scale = (typmod - VARHDRSZ) & 0xFFFF;
 
 	term->limits = whole_numbers;
 	if (term->type == INT2OID || term->type == INT4OID)
@@ -313,8 +314,8 @@ cs_term_of(CsCompiler *compiler, Node *expr)
 		expr = linitial(args);
 	if (!cs_reading_of(expr, &reading) || reading.ending == CS_END_FIRST_LENGTH)
 		return NULL;
-	term = (CsTerm){.ending = reading.ending, .type = reading.type};
-	if (is_cast(&term) ? term.type == FLOAT4OID || !set_limits(&term, typmod) : typmod >= 0)
+	term = (CsTerm){expr, typmod, .ending = reading.ending, .type = reading.type};
+	if (is_cast(&term) ? term.type == FLOAT4OID || !set_limits(&term) : typmod >= 0)
 		return NULL;
 	term.stored =
 		is_cast(&term) && term.type != BOOLOID ? cs_json_number_type : cs_type_of(term.type);
@@ -437,4 +438,38 @@ cs_term_presence(const CsTerm *term)
 	if (term->type == BOOLOID)
 		return cs_term_pattern(term, NULL, (Datum[]){false, true}, 2);
 	return cs_term_pattern(term, cs_tags_predicate(CS_TAGS_ANY), NULL, 0);
+}
+
+bool
+cs_term_summarize(const CsTerm *term, const CsTablet *tablet, int chunk, CsSummary *summary)
+{
+	CsBranch branch = term->ending == CS_END_TEXT ? CS_BRANCH_STRINGS :
+					  is_cast(term)				  ? CS_BRANCH_NUMBERS :
+													CS_BRANCH_LENGTHS;
+	int		 tags = branch == CS_BRANCH_STRINGS ? CS_TAGS(STRING) :
+					branch == CS_BRANCH_NUMBERS ? CS_TAGS(NUMBER) :
+												  CS_TAGS(ARRAY);
+
+	if (term->ending == CS_END_TEXT || term->ending == CS_END_PARSED)
+		tags |= CS_TAGS(NULL);
+	chunk = cs_routes_chunk(term->routes, tablet, chunk);
+	if (chunk != CS_NO_CHUNK && term->ending != CS_END_VALUE)
+		chunk = cs_nested_kind(tablet, chunk) == CS_NEST_JSON &&
+						(cs_tags_of(tablet, chunk) & ~tags) != 0 ?
+					CS_NO_CHUNK :
+					cs_nested_child(tablet, chunk, branch);
+	if (chunk == CS_NO_CHUNK)
+		return false;
+	*summary = *cs_tablet_summary(tablet, chunk);
+	if (!is_cast(term))
+		return true;
+	if (term->type == BOOLOID || term->type == FLOAT8OID ||
+		!cs_numbers_keep_to(summary, &term->limits))
+		return false;
+	if (term->type == NUMERICOID)
+		return term->typmod < 0 ||
+			   (summary->scale == term->limits.max_scale && !summary->has_dscales);
+	summary->type.kind = CS_KIND_INT;
+	summary->form = CS_FORM_DATUM;
+	return true;
 }

@@ -21,6 +21,8 @@ typedef struct CsQuestion
 /* What a condition compares: a reading, and the routes that lead to the place where it ends. */
 typedef struct CsTerm
 {
+	Node		  *reading;
+	int32		   typmod; /* of a numeric that the reading is cast to, or -1 */
 	Var			  *column;
 	List		  *routes;
 	CsEnding	   ending;
@@ -56,5 +58,9 @@ extern CsPattern *cs_term_pattern(const CsTerm *term, CsPredicate *predicate, co
 
 /* Likewise for IS NOT NULL. */
 extern CsPattern *cs_term_presence(const CsTerm *term);
+
+/* What a tablet's footer says of the term, whose column is some chunk.  False if nothing. */
+extern bool cs_term_summarize(const CsTerm *term, const CsTablet *tablet, int chunk,
+							  CsSummary *summary);
 
 #endif

@@ -295,3 +295,31 @@ cs_routes_pattern(List *routes, CsPattern *pattern)
 	}
 	return pattern;
 }
+
+int
+cs_routes_chunk(List *routes, const CsTablet *tablet, int chunk)
+{
+	ListCell *cell;
+
+	foreach(cell, routes)
+	{
+		CsRoute *route = lfirst(cell);
+
+		cs_route_bind(route);
+		if (route->nsteps < 0)
+			return CS_NO_CHUNK;
+		for (int i = 0; i < route->nsteps && chunk != CS_NO_CHUNK; i++)
+		{
+			const CsStep *step = &route->steps[i];
+
+			if (route->access == CS_ACCESS_FIELD)
+				chunk = cs_nested_field(tablet, chunk, step->index);
+			else
+				chunk = step->has_index ?
+							CS_NO_CHUNK :
+							cs_nested_member(tablet, chunk,
+											 cs_slice_of(cs_json_string_type, step->key));
+		}
+	}
+	return chunk;
+}

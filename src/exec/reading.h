@@ -89,4 +89,7 @@ extern List *cs_routes_to(CsCompiler *compiler, Expr *subject, Var **column);
 /* What it takes of a column for the value at the end of some routes to be there and to fit. */
 extern CsPattern *cs_routes_pattern(List *routes, CsPattern *pattern);
 
+/* The chunk that has the value at their end in each row of a column's chunk, or else CS_NO_CHUNK. */
+extern int cs_routes_chunk(List *routes, const CsTablet *tablet, int chunk);
+
 #endif

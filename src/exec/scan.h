@@ -11,8 +11,11 @@
 /* In custom_exprs: all that the query does with some jsonb columns, as cs_plain_use_of() takes it. */
 #define CS_SCAN_USES (CS_EXPRS_TOP_COUNTS + 1)
 
-/* Some rows, and for each column of the node's output its summary or NULL. */
-typedef bool (*CsFooterReader)(void *argument, const CsSummary *const *summaries, uint32 nrows);
+/* Some rows of a scan, of which the reader may ask for summaries. */
+typedef bool (*CsFooterReader)(void *argument, CsNode *scan, uint32 nrows);
+
+/* That of an expression over the scan's output, or NULL.  It lasts until the next call. */
+extern const CsSummary *cs_scan_summary(CsNode *node, Expr *expr);
 
 /*
  * If the node is a scan, offer the reader each tablet whose rows are all visible

@@ -1,6 +1,6 @@
 /*
  * scan_nested.c
- *		Spare a scan the assembly of nested values that leave it as rows.
+ *		Spare a scan the assembly of nested values, and find the summaries of their parts.
  *
  * Within batches a value stays lazy.  But PostgreSQL's projection wants Datums, so the
  * readings in the target list become columns of their own.  And a join's table or a
@@ -28,6 +28,13 @@ typedef struct Outline
 	Bitmapset	   *chunks;
 	int				npatterns;
 } Outline;
+
+typedef struct Summarized
+{
+	const Expr *expr;
+	CsTerm	   *term; /* or NULL */
+	CsSummary	summary;
+} Summarized;
 
 static void
 mark_whole(Outline *outline, int chunk)
@@ -223,4 +230,66 @@ cs_scan_load_reading(CsScan *scan, int number)
 		scan->reading_exprs[number] =
 			cs_expr_compile(&scan->node.compiler, list_nth(scan->readings, number));
 	return cs_expr_evaluate(scan->reading_exprs[number], &scan->batch, &scan->batch.active);
+}
+
+static Node *
+refer_to_table(Node *node, void *targetlist)
+{
+	if (node != NULL && IsA(node, Var))
+		return (Node *) list_nth_node(TargetEntry, targetlist, ((Var *) node)->varattno - 1)->expr;
+	return expression_tree_mutator(node, refer_to_table, targetlist);
+}
+
+/* The expression is over a target list of the scan's, if one is given. */
+static const CsSummary *
+summarize(CsScan *scan, Expr *expr, List *targetlist)
+{
+	Summarized *found = NULL;
+	ListCell   *cell;
+
+	if (IsA(expr, Var) && targetlist != NIL)
+		return summarize(scan, (Expr *) refer_to_table((Node *) expr, targetlist), NIL);
+	if (IsA(expr, Var))
+		return cs_place_has_column(&scan->place, CS_CHUNK_OF_ATTNO(((Var *) expr)->varattno)) ?
+				   cs_tablet_summary(scan->place.tablet,
+									 CS_CHUNK_OF_ATTNO(((Var *) expr)->varattno)) :
+				   NULL;
+	foreach(cell, scan->summarized)
+		if (((Summarized *) lfirst(cell))->expr == expr)
+			found = lfirst(cell);
+	if (found == NULL)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(scan->node.compiler.context);
+		Node *own = targetlist != NIL ? refer_to_table((Node *) expr, targetlist) : (Node *) expr;
+
+		found = palloc(sizeof(Summarized));
+		*found = (Summarized){expr, cs_term_of(&scan->node.compiler, own)};
+		if (found->term != NULL && cs_plain_use_of(found->term->reading) == NULL)
+			found->term = NULL;
+		scan->summarized = lappend(scan->summarized, found);
+		MemoryContextSwitchTo(caller_context);
+	}
+	return found->term != NULL &&
+				   cs_place_has_column(&scan->place,
+									   CS_CHUNK_OF_ATTNO(found->term->column->varattno)) &&
+				   cs_term_summarize(found->term, scan->place.tablet,
+									 CS_CHUNK_OF_ATTNO(found->term->column->varattno),
+									 &found->summary) ?
+			   &found->summary :
+			   NULL;
+}
+
+const CsSummary *
+cs_scan_summarize(CsScan *scan, Expr *expr)
+{
+	return summarize(scan, expr, NIL);
+}
+
+/* A footer says nothing of the rows that an index has selected. */
+const CsSummary *
+cs_scan_summary(CsNode *node, Expr *expr)
+{
+	if (((CsScan *) node)->selected != NULL || !contain_var_clause((Node *) expr))
+		return NULL;
+	return summarize((CsScan *) node, expr, node->state.ss.ps.plan->targetlist);
 }

@@ -239,9 +239,7 @@ count_passing(const CsScan *scan)
 static bool
 offer_footer(CsScan *scan, const CsRange *range, bool is_trial)
 {
-	List			 *targetlist = scan->node.state.ss.ps.plan->targetlist;
-	const CsSummary **summaries;
-	const CsMask	 *visible;
+	const CsMask *visible;
 
 	if (scan->footer_reader == NULL || scan->npushed < scan->node.nquals)
 		return false;
@@ -254,20 +252,9 @@ offer_footer(CsScan *scan, const CsRange *range, bool is_trial)
 			return false;
 	if (!is_trial && cs_view_visible_rows(scan->view, scan->part, &visible) != CS_MATCH_ALL)
 		return false;
-	summaries =
-		cs_arena_alloc(&scan->node.scratch.arena, list_length(targetlist) * sizeof(CsSummary *));
-	for (int i = 0; i < list_length(targetlist); i++)
-	{
-		Var *var = (Var *) list_nth_node(TargetEntry, targetlist, i)->expr;
-		bool stored = IsA(var, Var) && scan->selected == NULL &&
-					  CS_CHUNK_OF_ATTNO(var->varattno) < cs_tablet_nchunks(scan->place.tablet);
-
-		summaries[i] =
-			stored ? cs_tablet_summary(scan->place.tablet, CS_CHUNK_OF_ATTNO(var->varattno)) : NULL;
-	}
 
 	/* Whoever has the tablet's first vector speaks for all of it. */
-	return scan->footer_reader(scan->footer_argument, summaries,
+	return scan->footer_reader(scan->footer_argument, &scan->node,
 							   !is_trial && scan->first_vector == 0 ? count_passing(scan) : 0);
 }
 

@@ -93,10 +93,10 @@ typedef struct CsScan
 	int		 vectorno;
 
 	/* The rows of the current tablet that inverted indexes leave, and how many at most. */
-	CsSearch		search;
-	uint64			searched; /* the visit */
-	const CsRowSet *selected; /* NULL if no index can tell */
-	uint32			nselected;
+	CsSearch  search;
+	uint64	  searched; /* the visit */
+	CsRowSet *selected; /* NULL if no index can tell */
+	uint32	  nselected;
 
 	CsPlace	  place;
 	CsLogRows log;
@@ -112,6 +112,7 @@ typedef struct CsScan
 	CsExpr **reading_exprs;
 	List	*use_patterns;
 	List	*use_chunks;
+	List	*summarized; /* the expressions that footers have been asked about */
 
 	bool started;
 	bool rescanned;
@@ -164,6 +165,9 @@ extern bool cs_scan_step(CsScan *scan, bool backward);
 /* scan_nested.c */
 extern void			   cs_scan_prepare_nested(CsScan *scan);
 extern const CsVector *cs_scan_load_reading(CsScan *scan, int number);
+
+/* What the current tablet's footer says of an expression over the table, or NULL.  Lasts until the next call. */
+extern const CsSummary *cs_scan_summarize(CsScan *scan, Expr *expr);
 
 /* scan_sieve.c */
 extern bool cs_scan_take_sieve(CsNode *node, int column, const CsSieve *sieve);

@@ -50,22 +50,20 @@ cs_scan_join_rivals(CsScan *scan)
 	scan->rivals->scans = lappend(scan->rivals->scans, scan);
 }
 
-static Var *
-key_column(const CsScan *scan)
+static Expr *
+first_key(const CsScan *scan)
 {
-	Node *key = linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
-
-	return IsA(key, Var) ? (Var *) key : NULL;
+	return linitial(list_nth(cs_node_plan(&scan->node)->custom_exprs, CS_EXPRS_TOP_KEYS));
 }
 
 /* Columns tend to ascend. */
 bool
 cs_scan_best_is_last(const CsScan *scan)
 {
-	Var *column = key_column(scan);
+	Var *column = (Var *) first_key(scan);
 	bool is_last = cs_topn_is_descending(scan->node.top);
 
-	if (scan->place.tablet != NULL && column != NULL)
+	if (scan->place.tablet != NULL && IsA(column, Var))
 	{
 		const CsSortKey *key = &cs_view_entry(scan->view, scan->part)->key;
 
@@ -87,15 +85,14 @@ compare_ranges(const void *a, const void *b)
 											x->range.first_vector - y->range.first_vector;
 }
 
-/* The best value of a column in the current tablet, negated if the greatest is best. */
+/* The best value of the first key in the current tablet, negated if the greatest is best. */
 static double
-rank_tablet(CsScan *scan, int chunk, bool descending)
+rank_tablet(CsScan *scan, bool descending)
 {
-	const CsSummary *summary;
+	const CsSummary *summary = cs_scan_summarize(scan, first_key(scan));
 	int64			 bound;
 
-	if (chunk >= cs_tablet_nchunks(scan->place.tablet) ||
-		!(summary = cs_tablet_summary(scan->place.tablet, chunk))->has_bounds)
+	if (summary == NULL || !summary->has_bounds)
 		return 0;
 	bound = cs_key_of_lane(summary->type.kind, (int64) (descending ? summary->max : summary->min));
 	return descending ? -(double) bound : (double) bound;
@@ -105,16 +102,13 @@ rank_tablet(CsScan *scan, int chunk, bool descending)
 static void
 order_ranges(CsScan *scan)
 {
-	Var			*key = key_column(scan);
 	RankedRange *ranked = palloc(scan->nranges * sizeof(RankedRange));
 	int			 count = 0;
 
-	for (; key != NULL && count < scan->nranges && scan->ranges[count].part < scan->ntablets;
-		 count++)
+	for (; count < scan->nranges && scan->ranges[count].part < scan->ntablets; count++)
 	{
 		cs_scan_enter(scan, scan->ranges[count].part);
-		ranked[count] = (RankedRange){rank_tablet(scan, CS_CHUNK_OF_ATTNO(key->varattno),
-												  cs_topn_is_descending(scan->node.top)),
+		ranked[count] = (RankedRange){rank_tablet(scan, cs_topn_is_descending(scan->node.top)),
 									  scan->ranges[count]};
 	}
 	qsort(ranked, count, sizeof(RankedRange), compare_ranges);

@@ -8,12 +8,14 @@
 #include "access/table.h"
 #include "am/am.h"
 #include "exec/compare.h"
+#include "exec/question.h"
 #include "optimizer/cost.h"
 #include "optimizer/paramassign.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
 #include "planner/lookup.h"
+#include "planner/nested_estimates.h"
 #include "planner/paths.h"
 #include "planner/uses.h"
 #include "storage/census.h"
@@ -31,6 +33,19 @@
 
 /* The part of the work that a running bound is expected to leave. */
 #define TOPN_SHARE 0.15
+
+/* A document counts as one column for so many of its bytes. */
+#define PATH_NBYTES 16
+
+/* What all paths of a table's scan have in common. */
+typedef struct Needs
+{
+	CsOptions	options;
+	double		ncolumns; /* that are read; a path of a document counts as one */
+	double		nstored;
+	Cost		steps_cost; /* of the qualifiers, for following paths, which a batch does once */
+	Selectivity indexed_share;
+} Needs;
 
 static Bitmapset *
 columns_used(RelOptInfo *rel)
@@ -67,6 +82,18 @@ uses_transaction_columns(Bitmapset *used)
 {
 	for (int attno = MinTransactionIdAttributeNumber; attno >= MaxCommandIdAttributeNumber; attno--)
 		if (bms_is_member(attno - FirstLowInvalidHeapAttributeNumber, used))
+			return true;
+	return false;
+}
+
+/* Only a TID scan can do WHERE CURRENT OF. */
+static bool
+follows_cursor(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->baserestrictinfo)
+		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
 			return true;
 	return false;
 }
@@ -119,16 +146,12 @@ leaves_little_work(PlannerInfo *root, RelOptInfo *rel)
 }
 
 static Path *
-create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options,
-			Selectivity indexed_share, Relids outer, int nworkers)
+create_path(PlannerInfo *root, RelOptInfo *rel, const Needs *needs, Relids outer, int nworkers)
 {
 	bool		alone = bms_membership(root->all_baserels) == BMS_SINGLETON;
 	CsBoundPlan bound = alone ? cs_plan_bound(root, rel, CS_STAGE_SCAN) : (CsBoundPlan){0};
 	int			flags = (alone && is_drained(root)) || bound.keys != NIL ? CS_PLAN_DRAINED : 0;
-	bool   whole_row = bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used);
-	double ncolumns = bound.keys != NIL ? list_length(rel->baserestrictinfo) + 1 :
-					  whole_row			? rel->max_attr :
-										  bms_num_members(used);
+	double ncolumns = bound.keys != NIL ? list_length(rel->baserestrictinfo) + 1 : needs->ncolumns;
 	double divisor = cs_parallel_divisor(nworkers);
 	double nlogged = Min(rel->tuples, ASSUMED_LOG_NROWS);
 	QualCost	quals = rel->baserestrictcost;
@@ -161,9 +184,10 @@ create_path(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions
 		(path->path.param_info ? path->path.param_info->ppi_rows : rel->rows) / divisor);
 
 	get_tablespace_page_costs(rel->reltablespace, NULL, &page_cost);
-	share = cs_lookup_share(root, rel, options, clauses) * indexed_share;
-	work = (rel->pages * page_cost * Min(ncolumns / Max(rel->max_attr, 1), 1) / 2 +
-			(rel->tuples - nlogged) * (ncolumns * CS_VALUE_COST + quals.per_tuple / 20)) *
+	share = cs_lookup_share(root, rel, &needs->options, clauses) * needs->indexed_share;
+	work = (rel->pages * page_cost * Min(ncolumns / needs->nstored, 1) / 2 +
+			(rel->tuples - nlogged) *
+				(ncolumns * CS_VALUE_COST + (quals.per_tuple - needs->steps_cost) / 20)) *
 			   Min(share + ASSUMED_OVERSHOOT_NROWS / Max(rel->tuples, 1), 1) +
 		   nlogged * share * (cpu_tuple_cost + quals.per_tuple);
 	if (bound_prunes(&bound))
@@ -259,47 +283,80 @@ without_sequential_scans(List *paths)
 	return paths;
 }
 
-static List *
-whole_paths(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used, const CsOptions *options,
-			Selectivity indexed_share)
+static bool
+count_steps(Node *node, int *nsteps)
 {
-	List *paths =
-		list_make1(create_path(root, rel, used, options, indexed_share, rel->lateral_relids, 0));
-	int nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
-										   -1, max_parallel_workers_per_gather);
+	CsReading reading;
+
+	if (node == NULL)
+		return false;
+	if (cs_reading_of(node, &reading))
+		*nsteps += reading.ending == CS_END_PARSED ? 2 : IsA(node, OpExpr) || IsA(node, FuncExpr);
+	return expression_tree_walker(node, count_steps, nsteps);
+}
+
+static Needs
+needs_of(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
+{
+	Needs	   needs = {*cs_options_of(table), bms_num_members(used), Max(rel->max_attr, 1),
+						.indexed_share = cs_lookup_indexed_share(root, rel, table)};
+	Bitmapset *documents = NULL;
+	int		   nsteps = 0;
+	ListCell  *cell;
+
+	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used))
+		needs.ncolumns = rel->max_attr;
+	foreach(cell, cs_document_uses(root, rel, used))
+	{
+		AttrNumber attno = cs_plain_use_of(lfirst(cell))->varattno;
+
+		if (bms_is_member(attno, documents))
+			needs.ncolumns++;
+		else
+			needs.nstored += (double) get_attavgwidth(RelationGetRelid(table), attno) / PATH_NBYTES;
+		documents = bms_add_member(documents, attno);
+	}
+	if (documents != NULL)
+		count_steps((Node *) extract_actual_clauses(rel->baserestrictinfo, false), &nsteps);
+	needs.steps_cost = Min(nsteps * cpu_operator_cost, rel->baserestrictcost.per_tuple);
+	return needs;
+}
+
+static List *
+whole_paths(PlannerInfo *root, RelOptInfo *rel, const Needs *needs)
+{
+	List *paths = list_make1(create_path(root, rel, needs, rel->lateral_relids, 0));
+	int	  nworkers = compute_parallel_worker(rel, Max(rel->pages, rel->tuples / HEAP_ROWS_PER_PAGE),
+											 -1, max_parallel_workers_per_gather);
 
 	if (rel->consider_parallel && rel->lateral_relids == NULL && nworkers > 0)
-		paths =
-			lappend(paths, create_path(root, rel, used, options, indexed_share, NULL, nworkers));
+		paths = lappend(paths, create_path(root, rel, needs, NULL, nworkers));
 	return paths;
 }
 
 List *
 cs_whole_scan_paths(PlannerInfo *root, RelOptInfo *rel, Relation table)
 {
-	CsOptions  options = *cs_options_of(table);
 	Bitmapset *used = columns_used(rel);
+	Needs	   needs = needs_of(root, rel, table, used);
 
-	return uses_transaction_columns(used) ?
-			   NIL :
-			   whole_paths(root, rel, used, &options, cs_lookup_indexed_share(root, rel, table));
+	return uses_transaction_columns(used) ? NIL : whole_paths(root, rel, &needs);
 }
 
 static void
 add_custom_paths(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
 {
-	CsOptions	options = *cs_options_of(table);
-	Selectivity indexed_share = cs_lookup_indexed_share(root, rel, table);
-	List	   *wholes = whole_paths(root, rel, used, &options, indexed_share);
-	Path	   *whole = linitial(wholes);
-	ListCell   *cell;
+	Needs	  needs = needs_of(root, rel, table, used);
+	List	 *wholes = whole_paths(root, rel, &needs);
+	Path	 *whole = linitial(wholes);
+	ListCell *cell;
 
 	rel->pathlist = without_sequential_scans(rel->pathlist);
 	rel->partial_pathlist = without_sequential_scans(rel->partial_pathlist);
-	add_ordered_paths(root, rel, table, &options, (CustomPath *) whole);
+	add_ordered_paths(root, rel, table, &needs.options, (CustomPath *) whole);
 	add_path(rel, whole);
-	foreach(cell, cs_lookup_sources(root, rel, &options))
-		add_path(rel, create_path(root, rel, used, &options, indexed_share, lfirst(cell), 0));
+	foreach(cell, cs_lookup_sources(root, rel, &needs.options))
+		add_path(rel, create_path(root, rel, &needs, lfirst(cell), 0));
 	if (list_length(wholes) > 1)
 		add_partial_path(rel, lsecond(wholes));
 }
@@ -309,6 +366,8 @@ cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, bool v
 {
 	Relation table;
 
+	if (vectorize)
+		cs_estimate_nested_rows(root, rel, rte);
 	if (rte->rtekind != RTE_RELATION || rte->inh || rte->tablesample != NULL || IS_DUMMY_REL(rel))
 		return;
 	table = table_open(rte->relid, NoLock);
@@ -317,7 +376,7 @@ cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, bool v
 		Bitmapset *used = columns_used(rel);
 
 		cs_lookup_cost_index_paths(rel, used);
-		if (vectorize && !uses_transaction_columns(used))
+		if (vectorize && !uses_transaction_columns(used) && !follows_cursor(rel))
 			add_custom_paths(root, rel, table, used);
 	}
 	table_close(table, NoLock);

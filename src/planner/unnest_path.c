@@ -8,12 +8,12 @@
 #include "exec/call.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "planner/nested_estimates.h"
 #include "planner/paths.h"
 #include "planner/unnest_path.h"
 #include "utils/fmgroids.h"
@@ -83,8 +83,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, const Unnest
 			Path *input, double nrows)
 {
 	CustomPath *path = cs_path_create(rel, target, &methods, CS_PLAN_DRAINED, &(CsBoundPlan){0});
-	double	 nelements = input->rows * expression_returns_set_rows(root, (Node *) unnesting->call);
-	QualCost quals;
+	double		nelements = input->rows * cs_estimate_elements(root, (Node *) unnesting->call);
+	QualCost	quals;
 
 	cost_qual_eval(&quals, unnesting->quals, root);
 	cs_path_set_details(path, unnesting);
@@ -235,7 +235,7 @@ replace_project_set(PlannerInfo *root, Path *path)
 	unnesting.call = linitial(unnesting.added);
 	input = create_path(root, path->parent, path->pathtarget,
 						memcpy(palloc(sizeof(Unnesting)), &unnesting, sizeof(Unnesting)), input,
-						path->rows);
+						input->rows * cs_estimate_elements(root, (Node *) unnesting.call));
 	input->parallel_safe &= path->parallel_safe;
 	return input;
 }

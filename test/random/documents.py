@@ -33,6 +33,7 @@ ELEMENTS = {
     "date": ["2026-01-01", "2026-01-02", "infinity"],
 }
 RECORD = "CREATE TYPE pair AS (n int4, gone int4, w text, l int4[], j jsonb); ALTER TYPE pair DROP ATTRIBUTE gone"
+LONG_SHARE = 0.0003  # of arrays, which span several vectors
 RELATIONS = ["=", "=", "=", "<>", "<", "<=", ">", ">="]
 
 Step = str | int
@@ -106,7 +107,7 @@ def array_value(rng: Random, type: str, oddness: float) -> str:
     values = ELEMENTS[type]
     if rng.random() < oddness / 10:
         return rng.choice([f"{{{elements(2)},{elements(2)}}}", f"[0:2]={elements(3)}"])
-    return elements(rng.choice([0, 1, 2, 2, 3, 5]))
+    return elements(2500 if rng.random() < LONG_SHARE else rng.choice([0, 1, 2, 2, 3, 5]))
 
 
 class Expressions:

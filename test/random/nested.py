@@ -4,6 +4,7 @@ Each seed makes one table of random documents, whose tablets differ in shape. Th
 """
 
 import argparse
+import re
 import sys
 from collections import Counter
 from random import Random
@@ -29,6 +30,7 @@ SIGNS = [
     "Skipped by Bounds",
     "Skipped by Index",
     "Paths:",
+    "Answered by Footer",
 ]
 NQUERIES = 150
 
@@ -92,7 +94,7 @@ class Table:
             must("CALL columnstore.compact('c.t')")
         else:
             self.insert(30)
-        deleted = f"id % 97 = 0 OR id BETWEEN 500 AND {rng.choice([0, 1500])}"
+        deleted = rng.choice(["false", "false", "id % 97 = 0", "id BETWEEN 500 AND 1500"])
         for schema in "hc":
             must(f"DELETE FROM {schema}.t WHERE {deleted}; ANALYZE {schema}.t")
             must(f"CREATE TABLE {schema}.d USING heap AS SELECT i / 2 AS k, i AS n FROM generate_series(0, 50) i")
@@ -122,6 +124,14 @@ def unnesting(rng: Random, e: Expressions) -> str:
     )
 
 
+def summary(rng: Random, value: str) -> str:
+    """Footers may answer these."""
+    outputs = [f"count({value})"]
+    if re.search(r"::(int\d|numeric(\(\d,\d\))?)$|^(cardinality|jsonb_array_length)", value):
+        outputs += [f"trim_scale({name}({value})::numeric)" for name in ("min", "max")] + [f"sum({value})"]
+    return f"SELECT {', '.join(outputs)} FROM t WHERE id > {rng.choice([0, 0, 1050])}"
+
+
 def above_the_engine(rng: Random, e: Expressions, value: str) -> str:
     """These hand documents to PostgreSQL's own nodes, or keep them in a join's table."""
     other, where = e.value()[0], f"WHERE k < {rng.choice([2, 9])}"
@@ -140,16 +150,22 @@ def above_the_engine(rng: Random, e: Expressions, value: str) -> str:
 
 def query(rng: Random, e: Expressions) -> tuple[str, bool]:
     """A query, and whether it tests one thing only."""
-    form = rng.randrange(15)
+    form = rng.randrange(17)
     if form < 3:
         return f"SELECT count(*), sum(id) FROM t WHERE {e.condition()}", True
     if form == 3:
         return f"SELECT count(*) FROM t WHERE {e.condition()}", True
     if form == 4:
         return f"SELECT {e.condition()}, count(*), sum(id) FROM t GROUP BY 1", True
-    if form > 12:
+    if form > 14:
         return unnesting(rng, e), False
     value = e.value()[0] if rng.random() < 0.8 else e.condition()
+    if form == 14:
+        return summary(rng, value), True
+    if form == 13:
+        a, b = (e.path("doc", e.shape, "word", "small", "boolean", as_text=True)[0] for _ in range(2))
+        text = rng.choice([f"coalesce({a}, '-')", f"concat({a}, k, {b})", f"{a} || {b}", f"nullif({a}, 'a') || {a}"])
+        return f"SELECT {digest(text)} FROM t WHERE k < {rng.choice([2, 50])}", True
     if form > 10:
         return above_the_engine(rng, e, value), False
     if form == 5:
