@@ -15,6 +15,7 @@
 #include "nodes/execnodes.h"
 #include "nodes/tidbitmap.h"
 #include "pgstat.h"
+#include "storage/insert.h"
 #include "storage/log.h"
 
 static bool
@@ -92,6 +93,37 @@ next_bitmap_row(TableScanDesc base, TBMIterateResult *block, TupleTableSlot *slo
 }
 #endif
 
+/*
+ * Find the first stretch of blocks that may hold rows and does not end before
+ * the scan's block.  In an old table most ids belong to rows that are gone.
+ */
+static void
+find_stretch(CsTableScan *scan)
+{
+	CsTable		 *table = cs_table_get(scan->base.rs_rd);
+	const CsList *directory = &table->lists[CS_LIST_DIRECTORY];
+	const CsList *log = &table->lists[CS_LIST_LOG];
+	CsRowId		  first;
+	CsRowId		  last = CS_END_OF_ROWIDS;
+
+	cs_insert_flush(table->rel);
+	cs_table_refresh(table, CS_LOAD(CS_LIST_DIRECTORY) | CS_LOAD(CS_LIST_LOG));
+	first =
+		log->chain.nitems > 0 ? ((CsLogEntry *) log->items)->first_rowid : table->meta.next_rowid;
+	for (uint32 i = 0; i < directory->chain.nitems; i++)
+	{
+		const CsEntry *entry = (CsEntry *) directory->items + i;
+
+		if (entry->first_rowid < first && entry->last_rowid / CS_ROWIDS_PER_BLOCK >= scan->block)
+		{
+			first = entry->first_rowid;
+			last = entry->last_rowid;
+		}
+	}
+	scan->stretch_first = first / CS_ROWIDS_PER_BLOCK;
+	scan->stretch_end = Min(last / CS_ROWIDS_PER_BLOCK + 1, scan->nblocks);
+}
+
 static bool
 next_sample_block(TableScanDesc base, SampleScanState *state)
 {
@@ -108,11 +140,23 @@ next_sample_block(TableScanDesc base, SampleScanState *state)
 		if (scan->nblocks == 0)
 			return false;
 	}
-	if (state->tsmroutine->NextSampleBlock != NULL)
-		scan->block = state->tsmroutine->NextSampleBlock(state, scan->nblocks);
-	else
-		scan->block = scan->block == InvalidBlockNumber ? 0 : scan->block + 1;
-	return scan->block < scan->nblocks;
+	for (;;)
+	{
+		BlockNumber previous = scan->block;
+
+		CHECK_FOR_INTERRUPTS();
+		if (state->tsmroutine->NextSampleBlock != NULL)
+			scan->block = state->tsmroutine->NextSampleBlock(state, scan->nblocks);
+		else
+			scan->block =
+				previous == InvalidBlockNumber ? 0 : Max(previous + 1, scan->stretch_first);
+		if (scan->block >= scan->nblocks)
+			return false;
+		if (scan->block < previous || scan->block >= scan->stretch_end)
+			find_stretch(scan);
+		if (scan->block >= scan->stretch_first)
+			return true;
+	}
 }
 
 static bool

@@ -44,6 +44,10 @@ typedef struct CsTableScan
 	uint64		slice_start;
 	uint64		slice_end;
 
+	/* A sample scan skips the blocks before a stretch that may hold rows. */
+	BlockNumber stretch_first;
+	BlockNumber stretch_end;
+
 	/* Bitmap and sample scans probe the ids of one block. */
 	BlockNumber	  block;
 	int			  nprobed;
