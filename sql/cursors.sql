@@ -60,6 +60,15 @@ DELETE FROM t WHERE CURRENT OF locking RETURNING id;
 COMMIT;
 SELECT * FROM t WHERE n > 0 OR id < 4 ORDER BY id;
 
+-- Also where a scan of the whole table would be cheaper.
+CREATE TABLE tiny AS SELECT 1 AS id;
+ANALYZE tiny;
+BEGIN;
+DECLARE c CURSOR FOR SELECT * FROM tiny;
+MOVE c;
+UPDATE tiny SET id = 2 WHERE CURRENT OF c RETURNING id;
+COMMIT;
+
 DECLARE held SCROLL CURSOR WITH HOLD FOR SELECT id FROM t WHERE id = 150;
 DELETE FROM t;
 CALL columnstore.compact('t', major => true);
