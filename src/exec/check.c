@@ -28,6 +28,14 @@ typedef enum Shape
 	REST_KEY	  /* maybe where the remainder has a key, and otherwise no */
 } Shape;
 
+/* What some elements of one vector have been found to be. */
+typedef struct Tested
+{
+	uint32 vectorno;
+	CsMask possible;
+	CsMask sure;
+} Tested;
+
 struct CsCheck
 {
 	Shape			shape;
@@ -38,6 +46,8 @@ struct CsCheck
 	CsPredicate	   *predicate;
 	CsPredicate	   *list; /* the same for an index, or NULL */
 	CsSlice			key;
+	int				elements;
+	Tested		   *latest; /* vector of elements, which the next of rows may share */
 };
 
 typedef struct Binder
@@ -155,6 +165,7 @@ bind_elements(Binder *binder, const CsPattern *pattern, int chunk)
 	int			   lengths = cs_nested_child(binder->tablet, chunk, CS_BRANCH_LENGTHS);
 	int			   elements = cs_nested_child(binder->tablet, chunk, CS_BRANCH_ELEMENTS);
 	const CsCheck *part;
+	Tested		  *latest;
 
 	if (lengths == CS_NO_CHUNK || cs_tablet_summary(binder->tablet, lengths)->max == 0)
 		return NO;
@@ -162,7 +173,12 @@ bind_elements(Binder *binder, const CsPattern *pattern, int chunk)
 		return doubt(binder, presence(binder, lengths));
 	if ((part = bind(binder, linitial(pattern->parts), elements)) == NO)
 		return NO;
-	return create(binder, (CsCheck){SOME_ELEMENT, .nparts = 1, .chunk = lengths}, &part);
+	latest = cs_arena_alloc(binder->arena, sizeof(Tested));
+	latest->vectorno = CS_NO_VECTOR;
+	return create(binder,
+				  (CsCheck){SOME_ELEMENT, .nparts = 1, .chunk = lengths, .elements = elements,
+							.latest = latest},
+				  &part);
 }
 
 static const CsCheck *
@@ -338,6 +354,13 @@ set_range(CsMask *mask, uint32 base, uint32 first, uint32 end)
 		mask->words[first / 64] |= (PG_UINT64_MAX >> (64 - Min(end - first, 64))) << first % 64;
 }
 
+static int
+count_rows(const CsPlace *place, int chunk, uint32 vectorno)
+{
+	return (int) Min(cs_nested_nrows(place->tablet, chunk) - vectorno * CS_VECTOR_NROWS,
+					 CS_VECTOR_NROWS);
+}
+
 /* The first row from some row on whose elements end after a position. */
 static inline int
 find_owner(const uint32 *starts, int nrows, int row, uint32 position)
@@ -349,30 +372,20 @@ find_owner(const uint32 *starts, int nrows, int row, uint32 position)
 	return row;
 }
 
-/*
- * Test some elements of the vector that begins at base, and add their owners to the masks
- * of a vector of rows.  None is before *row, which is moved on.
- */
+/* Add the owners of some elements to the masks of a vector of rows.  None is before *row, which moves on. */
 static void
-test_part(const CsCheck *check, CsPlace *place, uint32 vectorno, uint32 base, CsMask *elements,
-		  int *row, CsMask *possible, CsMask *sure)
+add_owners(const CsCheck *check, CsPlace *place, uint32 vectorno, const Tested *tested, int *row,
+		   CsMask *possible, CsMask *sure)
 {
-	const uint32 *starts;
+	const uint32 *starts = cs_cursor_starts(cs_place_cursor(place, check->chunk), vectorno);
+	int			  nrows = count_rows(place, check->chunk, vectorno);
 	int			  owner = *row;
-	int nrows = (int) Min(cs_nested_nrows(place->tablet, check->chunk) - vectorno * CS_VECTOR_NROWS,
-						  CS_VECTOR_NROWS);
-	CsMask passed;
 
-	CHECK_FOR_INTERRUPTS();
-	cs_check_test(check->parts[0], place, base / CS_VECTOR_NROWS, elements, &passed);
-	if (cs_mask_is_empty(elements))
-		return;
-	starts = cs_cursor_starts(cs_place_cursor(place, check->chunk), vectorno);
-	cs_mask_foreach(element, elements)
+	cs_mask_foreach(element, &tested->possible)
 	{
-		owner = find_owner(starts, nrows, owner, base + element);
+		owner = find_owner(starts, nrows, owner, tested->vectorno * CS_VECTOR_NROWS + element);
 		cs_mask_set(possible, owner);
-		sure->words[owner / 64] |= (uint64) cs_mask_test(&passed, element) << owner % 64;
+		sure->words[owner / 64] |= (uint64) cs_mask_test(&tested->sure, element) << owner % 64;
 	}
 	*row = owner;
 }
@@ -383,45 +396,57 @@ test_own_elements(const CsCheck *check, CsPlace *place, uint32 vectorno, CsMask 
 	const uint32 *starts = cs_cursor_starts(cs_place_cursor(place, check->chunk), vectorno);
 	uint16		  list[CS_VECTOR_NROWS + 8];
 	int			  count = cs_mask_rows(rows, list);
-	uint32		  end = starts[list[count - 1] + 1];
-	CsMask		  possible = {0};
 	int			  row = list[0];
 	int			  next = 0; /* the first in the list with elements yet to test */
 
-	for (uint32 from = starts[list[0]]; from < end;)
+	cs_mask_clear(rows);
+	for (uint32 from = starts[row]; from < starts[list[count - 1] + 1];)
 	{
-		uint32 base = from / CS_VECTOR_NROWS * CS_VECTOR_NROWS;
-		CsMask elements = {0};
+		Tested tested = {from / CS_VECTOR_NROWS};
+		uint32 base = tested.vectorno * CS_VECTOR_NROWS;
 
-		for (int i = next; i < count && starts[list[i]] < base + CS_VECTOR_NROWS; i++)
-			set_range(&elements, base, starts[list[i]], starts[list[i] + 1]);
-		test_part(check, place, vectorno, base, &elements, &row, &possible, sure);
+		CHECK_FOR_INTERRUPTS();
 		from = base + CS_VECTOR_NROWS;
+		for (int i = next; i < count && starts[list[i]] < from; i++)
+			set_range(&tested.possible, base, starts[list[i]], starts[list[i] + 1]);
+		cs_check_test(check->parts[0], place, tested.vectorno, &tested.possible, &tested.sure);
+		add_owners(check, place, vectorno, &tested, &row, rows, sure);
 		while (next < count - 1 && starts[list[next] + 1] <= from)
 			next++;
 		from = Max(from, starts[list[next]]);
 	}
-	*rows = possible;
 }
 
 /* The lengths are read only if some element passes. */
 static void
 test_all_elements(const CsCheck *check, CsPlace *place, uint32 vectorno, CsMask *rows, CsMask *sure)
 {
-	CsCursor *lengths = cs_place_cursor(place, check->chunk);
-	CsMask	  possible = {0};
-	int		  row = 0;
-	uint32	  from;
-	uint32	  end;
+	Tested *latest = check->latest;
+	CsMask	possible = {0};
+	int		row = 0;
+	uint32	from;
+	uint32	end;
 
-	cs_cursor_span(lengths, vectorno, &from, &end);
-	for (uint32 base = from / CS_VECTOR_NROWS * CS_VECTOR_NROWS; base < end && from < end;
-		 base += CS_VECTOR_NROWS)
+	cs_cursor_span(cs_place_cursor(place, check->chunk), vectorno, &from, &end);
+	for (; from < end; from = (from / CS_VECTOR_NROWS + 1) * CS_VECTOR_NROWS)
 	{
-		CsMask elements = {0};
+		Tested own;
 
-		set_range(&elements, base, from, end);
-		test_part(check, place, vectorno, base, &elements, &row, &possible, sure);
+		if (latest->vectorno != from / CS_VECTOR_NROWS)
+		{
+			CHECK_FOR_INTERRUPTS();
+			latest->vectorno = from / CS_VECTOR_NROWS;
+			cs_mask_fill(&latest->possible, count_rows(place, check->elements, latest->vectorno));
+			cs_check_test(check->parts[0], place, latest->vectorno, &latest->possible,
+						  &latest->sure);
+		}
+		if (cs_mask_is_empty(&latest->possible))
+			continue;
+		own = (Tested){latest->vectorno, .sure = latest->sure};
+		set_range(&own.possible, own.vectorno * CS_VECTOR_NROWS, from, end);
+		cs_mask_and(&own.possible, &latest->possible);
+		if (!cs_mask_is_empty(&own.possible))
+			add_owners(check, place, vectorno, &own, &row, &possible, sure);
 	}
 	cs_mask_and(sure, rows);
 	cs_mask_and(rows, &possible);

@@ -226,6 +226,15 @@ cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows)
 							   cs_lazy_read(batch, vector, lazy->chunk, rows);
 }
 
+/* Are the rows of a lazy vector those of a vector of its chunk? */
+static bool
+is_whole_vector(const CsVector *vector)
+{
+	const CsFrame *frame = cs_lazy_of(vector)->frame;
+
+	return vector->codes == own_lanes() && frame->positions == NULL && frame->rows == NULL;
+}
+
 void
 cs_lazy_test(const CsVector *vector, CsVectorTest test, const void *argument, CsMask *rows,
 			 CsMask *sure)
@@ -235,7 +244,7 @@ cs_lazy_test(const CsVector *vector, CsVectorTest test, const void *argument, Cs
 	uint32		   positions[CS_VECTOR_NROWS];
 	int			   count;
 
-	if (vector->codes == own_lanes() && frame->positions == NULL && frame->rows == NULL)
+	if (is_whole_vector(vector))
 	{
 		test(argument, frame->place, frame->vectorno, rows, sure);
 		return;
@@ -299,6 +308,18 @@ cs_lazy_extents(const CsVector *arrays, CsPlace *place, const CsRows *rows, uint
 	cs_place_follow(place, frame.place);
 	lengths =
 		cs_place_cursor(place, cs_nested_child(place->tablet, lazy->chunk, CS_BRANCH_LENGTHS));
+	if (is_whole_vector(arrays))
+	{
+		starts = cs_cursor_starts(lengths, frame.vectorno);
+		for (int i = 0, count = rows->count; i < count; i++)
+		{
+			int row = rows->list[i];
+
+			firsts[i] = starts[row];
+			ends[i] = starts[row + 1];
+		}
+		return;
+	}
 	for (int i = 0; i < rows->count; i++)
 	{
 		uint32 position = cs_frame_position(&frame, arrays->codes[rows->list[i]]);

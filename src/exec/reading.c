@@ -323,3 +323,24 @@ cs_routes_chunk(List *routes, const CsTablet *tablet, int chunk)
 	}
 	return chunk;
 }
+
+static bool
+count_steps(Node *node, int *nsteps)
+{
+	CsReading reading;
+
+	if (node == NULL)
+		return false;
+	if (cs_reading_of(node, &reading))
+		*nsteps += reading.ending == CS_END_PARSED ? 2 : IsA(node, OpExpr) || IsA(node, FuncExpr);
+	return expression_tree_walker(node, count_steps, nsteps);
+}
+
+Cost
+cs_readings_cost(Node *expr)
+{
+	int nsteps = 0;
+
+	count_steps(expr, &nsteps);
+	return nsteps * cpu_operator_cost;
+}

@@ -78,6 +78,9 @@ cs_reading_may_fail(const CsReading *reading)
 /* The function that an operator or call runs, and its arguments; or else InvalidOid. */
 extern Oid cs_reading_function(Node *expr, List **args);
 
+/* What PostgreSQL charges each row for the readings in an expression, which a batch does once. */
+extern Cost cs_readings_cost(Node *expr);
+
 extern CsRoute *cs_route_create(CsCompiler *compiler, const CsReading *reading);
 
 /* Bring the steps up to date. */

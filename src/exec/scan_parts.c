@@ -10,6 +10,7 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "exec/lanes.h"
+#include "exec/reading.h"
 #include "exec/scan_state.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
@@ -417,6 +418,7 @@ cs_scan_estimate(CsNode *node)
 	CsScan *scan = (CsScan *) node;
 	Plan   *plan = node->state.ss.ps.plan;
 	Cost	delivery = plan->plan_rows * cpu_tuple_cost;
+	Cost	steps = plan->plan_rows * cs_readings_cost((Node *) plan->targetlist);
 	double	nvectors = 1;
 	double	nkept = 0;
 	int		nranges_kept = 0;
@@ -444,7 +446,7 @@ cs_scan_estimate(CsNode *node)
 		}
 	}
 	scan->part = -1;
-	return Max(plan->total_cost - delivery, 0) * nkept /
+	return Max(plan->total_cost - delivery - steps, 0) * nkept /
 			   (nvectors + cs_view_nlog_pieces(scan->view)) +
 		   (node->projection != NULL || nkept == 0 ? 0 : delivery);
 }

@@ -52,9 +52,13 @@ typedef struct Unnest
 	uint32			ends[CS_VECTOR_NROWS];
 	int				next;  /* of the owners */
 	uint32			ndone; /* of its elements */
+	bool   is_run; /* do the ranges follow each other in a chunk?  Some may then be empty. */
+	uint32 run_next;
 
 	/* The output: for each lane, its owner's number and an element. */
 	CsBatch			batch;
+	uint32			first; /* of the positions */
+	bool			is_listed;
 	uint16			numbers[CS_VECTOR_NROWS + STRIDE];
 	uint32			positions[CS_VECTOR_NROWS + STRIDE];
 	const uint16   *rows; /* of the source; NULL until needed */
@@ -66,6 +70,84 @@ typedef struct Unnest
 	CsSpelling		spelling;
 } Unnest;
 
+/* List the next elements and count them.  Those of a chunk must ascend, though a join may repeat a row. */
+static int
+list_elements(Unnest *unnest, int limit)
+{
+	uint16 *restrict numbers = unnest->numbers;
+	uint32 *restrict positions = unnest->positions;
+	bool   is_chunk = unnest->datums == NULL;
+	int	   number = unnest->next;
+	uint32 from = unnest->firsts[number] + unnest->ndone;
+	int	   count = 0;
+
+	for (;;)
+	{
+		int taken = (int) Min(unnest->ends[number] - from, (uint32) (limit - count));
+		int i = 0;
+
+		do
+		{
+			for (int j = 0; j < STRIDE; j++)
+			{
+				numbers[count + i + j] = number;
+				positions[count + i + j] = from + i + j;
+			}
+		} while ((i += STRIDE) < taken);
+		count += taken;
+		if (from + taken < unnest->ends[number])
+		{
+			unnest->next = number;
+			unnest->ndone = from + taken - unnest->firsts[number];
+			return count;
+		}
+		if (++number == unnest->nowners || (is_chunk && unnest->firsts[number] < from + taken))
+			break;
+		from = unnest->firsts[number];
+	}
+	unnest->next = number;
+	unnest->ndone = 0;
+	return count;
+}
+
+/* The elements of a run are listed only if their owners are asked about. */
+static void
+need_list(Unnest *unnest)
+{
+	if (unnest->is_listed)
+		return;
+	while (unnest->ends[unnest->next] <= unnest->first)
+		unnest->next++;
+	unnest->ndone = unnest->first - unnest->firsts[unnest->next];
+	list_elements(unnest, unnest->batch.nrows);
+	unnest->is_listed = true;
+}
+
+/* Rows of one vector are the quicker to read. */
+static void
+begin_frame(Unnest *unnest)
+{
+	CsBatch *batch = &unnest->batch;
+	uint32	 vectorno = unnest->first / CS_VECTOR_NROWS;
+	uint16 *restrict rows;
+
+	unnest->frame = (CsFrame){&unnest->place, batch->scratch, cs_dict_next_serial(), batch->nrows,
+							  .vectorno = vectorno};
+	if (unnest->is_run)
+		unnest->frame.rows =
+			cs_rows_all(batch->scratch, CS_VECTOR_NROWS).list + unnest->first % CS_VECTOR_NROWS;
+	else if (unnest->positions[batch->nrows - 1] / CS_VECTOR_NROWS != vectorno)
+		unnest->frame.positions = unnest->positions;
+	else
+	{
+		unnest->frame.rows = rows = cs_scratch_array(batch->scratch, batch->nrows, sizeof(uint16));
+		for (int i = 0, nrows = batch->nrows; i < nrows; i++)
+			rows[i] = unnest->positions[i] % CS_VECTOR_NROWS;
+	}
+	if (batch->nrows == CS_VECTOR_NROWS)
+		unnest->frame.rows = NULL;
+}
+
 static const CsVector *
 load_element(Unnest *unnest)
 {
@@ -75,8 +157,7 @@ load_element(Unnest *unnest)
 
 	if (unnest->datums != NULL)
 		return unnest->extracted;
-	unnest->frame = (CsFrame){&unnest->place, batch->scratch, cs_dict_next_serial(), batch->nrows,
-							  unnest->positions};
+	begin_frame(unnest);
 	elements = cs_lazy_create(
 		batch->scratch, &unnest->frame,
 		cs_nested_child(cs_lazy_tablet(lazy), lazy->chunk, CS_BRANCH_ELEMENTS), NULL);
@@ -100,6 +181,7 @@ load_column(CsBatch *batch, int column)
 							 batch);
 	if (column == unnest->element_column)
 		return load_element(unnest);
+	need_list(unnest);
 	if (column < unnest->element_column)
 	{
 		if (unnest->rows == NULL)
@@ -150,12 +232,39 @@ count_elements(Oid function, Datum array)
 	return JB_ROOT_COUNT(document);
 }
 
+static bool
+are_adjacent(const Unnest *unnest, int count)
+{
+	uint32 gaps = 0;
+
+	for (int i = 1; i < count; i++)
+		gaps |= unnest->firsts[i] ^ unnest->ends[i - 1];
+	return gaps == 0;
+}
+
+static void
+drop_empty(Unnest *unnest, const CsRows *rows)
+{
+	int nowners = 0;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		uint32 first = unnest->firsts[i];
+		uint32 end = unnest->ends[i];
+
+		unnest->owners[nowners] = rows->list[i];
+		unnest->firsts[nowners] = first;
+		unnest->ends[nowners] = end;
+		nowners += first < end;
+	}
+	unnest->nowners = nowners;
+}
+
 static void
 take_batch(Unnest *unnest, CsBatch *source)
 {
 	CsMask present = source->active;
 	CsRows rows;
-	int	   nowners = 0;
 
 	unnest->source = source;
 	unnest->arrays = cs_expr_evaluate(unnest->array, source, &source->active);
@@ -175,59 +284,23 @@ take_batch(Unnest *unnest, CsBatch *source)
 			unnest->ends[i] = count_elements(unnest->function, unnest->datums[rows.list[i]]);
 		}
 	}
-	for (int i = 0; i < rows.count; i++)
-	{
-		unnest->owners[nowners] = rows.list[i];
-		unnest->firsts[nowners] = unnest->firsts[i];
-		unnest->ends[nowners] = unnest->ends[i];
-		nowners += unnest->firsts[i] < unnest->ends[i];
-	}
-	unnest->nowners = nowners;
 	unnest->next = 0;
 	unnest->ndone = 0;
+	unnest->is_run = unnest->datums == NULL && rows.count > 0 && are_adjacent(unnest, rows.count);
+	if (unnest->is_run)
+	{
+		memcpy(unnest->owners, rows.list, rows.count * sizeof(uint16));
+		unnest->nowners = rows.count;
+		unnest->run_next = unnest->firsts[0];
+	}
+	else
+		drop_empty(unnest, &rows);
 	if (!unnest->keeps_empty)
 		return;
 	unnest->empty = source->active;
-	for (int i = 0; i < nowners; i++)
-		cs_mask_unset(&unnest->empty, unnest->owners[i]);
-}
-
-/* List the next elements and count them.  Those of a chunk must ascend, though a join may repeat a row. */
-static int
-list_elements(Unnest *unnest)
-{
-	bool   is_chunk = unnest->datums == NULL;
-	int	   number = unnest->next;
-	uint32 from = unnest->firsts[number] + unnest->ndone;
-	int	   limit = CS_VECTOR_NROWS;
-	int	   count = 0;
-
-	if (is_chunk && from % CS_VECTOR_NROWS <= CS_VECTOR_NROWS - MIN_ALIGNED_NROWS)
-		limit -= (int) (from % CS_VECTOR_NROWS);
-	for (;;)
-	{
-		int taken = (int) Min(unnest->ends[number] - from, (uint32) (limit - count));
-
-		for (int i = 0; i < taken; i += STRIDE)
-			for (int j = 0; j < STRIDE; j++)
-			{
-				unnest->numbers[count + i + j] = number;
-				unnest->positions[count + i + j] = from + i + j;
-			}
-		count += taken;
-		if (from + taken < unnest->ends[number])
-		{
-			unnest->next = number;
-			unnest->ndone = from + taken - unnest->firsts[number];
-			return count;
-		}
-		if (++number == unnest->nowners || (is_chunk && unnest->firsts[number] < from + taken))
-			break;
-		from = unnest->firsts[number];
-	}
-	unnest->next = number;
-	unnest->ndone = 0;
-	return count;
+	for (int i = 0; i < unnest->nowners; i++)
+		if (unnest->firsts[i] < unnest->ends[i])
+			cs_mask_unset(&unnest->empty, unnest->owners[i]);
 }
 
 static Datum
@@ -273,6 +346,22 @@ extract_elements(Unnest *unnest, int count)
 		scratch, &(CsVector){.values = values, .nulls = cs_scratch_nulls(scratch, &nulls)});
 }
 
+/* Settle which elements the next batch has, and count them. */
+static int
+choose_elements(Unnest *unnest)
+{
+	int room;
+
+	unnest->first =
+		unnest->is_run ? unnest->run_next : unnest->firsts[unnest->next] + unnest->ndone;
+	unnest->is_listed = !unnest->is_run;
+	room = CS_VECTOR_NROWS - (int) (unnest->first % CS_VECTOR_NROWS);
+	if (!unnest->is_run)
+		return list_elements(unnest, room >= MIN_ALIGNED_NROWS ? room : CS_VECTOR_NROWS);
+	unnest->run_next = Min(unnest->first + room, unnest->ends[unnest->nowners - 1]);
+	return (int) (unnest->run_next - unnest->first);
+}
+
 /* Begin an output batch.  False if the input batch is used up. */
 static bool
 begin_output(Unnest *unnest)
@@ -280,10 +369,11 @@ begin_output(Unnest *unnest)
 	CsBatch *batch = &unnest->batch;
 
 	unnest->rows = NULL;
-	unnest->has_elements = unnest->next < unnest->nowners;
+	unnest->has_elements = unnest->is_run ? unnest->run_next < unnest->ends[unnest->nowners - 1] :
+											unnest->next < unnest->nowners;
 	if (unnest->has_elements)
 	{
-		cs_batch_begin(batch, list_elements(unnest));
+		cs_batch_begin(batch, choose_elements(unnest));
 		if (unnest->datums != NULL)
 			unnest->extracted = extract_elements(unnest, batch->nrows);
 		return true;
@@ -355,6 +445,7 @@ rescan(CsNode *node)
 	Unnest *unnest = (Unnest *) node;
 
 	unnest->next = unnest->nowners = 0;
+	unnest->is_run = false;
 	cs_mask_clear(&unnest->empty);
 	cs_input_rescan(unnest->input);
 }

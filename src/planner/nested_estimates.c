@@ -16,12 +16,16 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "parser/parsetree.h"
+#include "planner/lookup.h"
 #include "planner/nested_estimates.h"
 #include "planner/unnest_path.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #define NSAMPLES 4
+
+/* A scan of fewer rows is not run in parallel, so by itself it has no use for an estimate. */
+#define MIN_PARALLEL_NROWS 1000000
 
 /* What a sample has found in so many rows. */
 typedef struct Tally
@@ -175,6 +179,26 @@ add_up_members(PlannerInfo *root, RelOptInfo *rel)
 	rel->rows = clamp_row_est(nrows);
 }
 
+static bool
+needs_estimate(PlannerInfo *root, RelOptInfo *rel, Oid relid)
+{
+	Relation table;
+	double	 nrows = 0;
+
+	if (bms_membership(root->all_baserels) == BMS_MULTIPLE)
+		return true;
+	table = table_open(relid, NoLock);
+	if (rel->tuples >= MIN_PARALLEL_NROWS && rel->consider_parallel && cs_am_is_columnstore(table))
+	{
+		CsOptions options = *cs_options_of(table);
+
+		nrows = rel->tuples * cs_lookup_share(root, rel, &options, rel->baserestrictinfo) *
+				cs_lookup_indexed_share(root, rel, table);
+	}
+	table_close(table, NoLock);
+	return nrows >= MIN_PARALLEL_NROWS;
+}
+
 /* A sample would tell of rows that a policy hides.  Statistics that the user has asked for go first. */
 static void
 estimate_table(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
@@ -183,8 +207,7 @@ estimate_table(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 	double	  factor;
 	ListCell *cell;
 
-	if (bms_membership(root->all_baserels) != BMS_MULTIPLE || root->qual_security_level > 0 ||
-		rel->statlist != NIL)
+	if (root->qual_security_level > 0 || rel->statlist != NIL)
 		return;
 	foreach(cell, rel->baserestrictinfo)
 	{
@@ -194,9 +217,11 @@ estimate_table(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
 			!has_computed_value(clause, NULL))
 			clauses = lappend(clauses, lfirst(cell));
 	}
-	if (clauses != NIL && rte->inh)
+	if (clauses == NIL || !needs_estimate(root, rel, rte->relid))
+		return;
+	if (rte->inh)
 		add_up_members(root, rel);
-	else if (clauses != NIL && (factor = correction(root, rel, rte->relid, clauses)) != 1)
+	else if ((factor = correction(root, rel, rte->relid, clauses)) != 1)
 		set_rows(rel, Min(rel->rows * factor, rel->tuples));
 }
 

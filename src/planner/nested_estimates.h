@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-/* Correct the rows of a table that is joined under conditions on paths, or of a lateral unnesting. */
+/* Correct the rows of a table under conditions on paths, or of a lateral unnesting. */
 extern void cs_estimate_nested_rows(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte);
 
 /* How many rows a call that cs_unnested_array() takes gives for one row. */

@@ -43,7 +43,7 @@ typedef struct Needs
 	CsOptions	options;
 	double		ncolumns; /* that are read; a path of a document counts as one */
 	double		nstored;
-	Cost		steps_cost; /* of the qualifiers, for following paths, which a batch does once */
+	Cost		steps_cost; /* of the readings in the qualifiers */
 	Selectivity indexed_share;
 } Needs;
 
@@ -283,25 +283,12 @@ without_sequential_scans(List *paths)
 	return paths;
 }
 
-static bool
-count_steps(Node *node, int *nsteps)
-{
-	CsReading reading;
-
-	if (node == NULL)
-		return false;
-	if (cs_reading_of(node, &reading))
-		*nsteps += reading.ending == CS_END_PARSED ? 2 : IsA(node, OpExpr) || IsA(node, FuncExpr);
-	return expression_tree_walker(node, count_steps, nsteps);
-}
-
 static Needs
 needs_of(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
 {
 	Needs	   needs = {*cs_options_of(table), bms_num_members(used), Max(rel->max_attr, 1),
 						.indexed_share = cs_lookup_indexed_share(root, rel, table)};
 	Bitmapset *documents = NULL;
-	int		   nsteps = 0;
 	ListCell  *cell;
 
 	if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, used))
@@ -317,8 +304,9 @@ needs_of(PlannerInfo *root, RelOptInfo *rel, Relation table, Bitmapset *used)
 		documents = bms_add_member(documents, attno);
 	}
 	if (documents != NULL)
-		count_steps((Node *) extract_actual_clauses(rel->baserestrictinfo, false), &nsteps);
-	needs.steps_cost = Min(nsteps * cpu_operator_cost, rel->baserestrictcost.per_tuple);
+		needs.steps_cost =
+			Min(cs_readings_cost((Node *) extract_actual_clauses(rel->baserestrictinfo, false)),
+				rel->baserestrictcost.per_tuple);
 	return needs;
 }
 
