@@ -89,7 +89,7 @@ cs_alp_decode(CsAlp alp, int64 *values, int count)
 }
 
 static uint32
-sample_nbits(CsAlp alp, const int64 *sample, int count)
+sample_nbits(CsAlp alp, const int64 *sample, int count, bool *is_exact)
 {
 	int64 integers[SAMPLE_COUNT];
 	int64 patches[SAMPLE_COUNT];
@@ -104,6 +104,7 @@ sample_nbits(CsAlp alp, const int64 *sample, int count)
 		min = patches[i] == 0 ? Min(min, integers[i]) : min;
 		max = patches[i] == 0 ? Max(max, integers[i]) : max;
 	}
+	*is_exact = npatches == 0;
 	return npatches * ((alp.is_float4 ? 32 : 64) + PLACE_NBITS) +
 		   (min > max ? 0 : count * cs_bitpack_width(max - min));
 }
@@ -114,13 +115,16 @@ cs_alp_choose(CsAlp *alp, const int64 *lanes, uint32 count, bool is_float4)
 	int64  sample[SAMPLE_COUNT];
 	int	   nsampled = Min(count, SAMPLE_COUNT);
 	uint32 best_nbits = PG_UINT32_MAX;
+	bool   is_exact = false;
 
 	for (int i = 0; i < nsampled; i++)
 		sample[i] = lanes[(uint64) i * count / nsampled];
-	for (int exponent = 0; exponent <= CS_ALP_MAX_EXPONENT; exponent++)
+
+	/* Past an exponent that needs no patches, the integers only grow. */
+	for (int exponent = 0; !is_exact && exponent <= CS_ALP_MAX_EXPONENT; exponent++)
 	{
 		CsAlp  other = {exponent, is_float4};
-		uint32 nbits = sample_nbits(other, sample, nsampled);
+		uint32 nbits = sample_nbits(other, sample, nsampled, &is_exact);
 
 		if (nbits < best_nbits)
 		{
