@@ -78,6 +78,11 @@ SELECT pg_temp.explain($$SELECT unnest(tags), count(*) FROM e WHERE id < 100 GRO
 SELECT pg_temp.compare($$SELECT tag, n, count(*) FROM e LEFT JOIN unnest(tags) WITH ORDINALITY u(tag, n) ON true GROUP BY 1, 2$$);
 SELECT pg_temp.compare($$SELECT x, count(*) FROM (SELECT jsonb_array_elements_text(doc->'items') x FROM e) s GROUP BY 1$$);
 SELECT pg_temp.compare($$SELECT a, b, count(*) FROM e, unnest(tags) a, unnest(tags) b WHERE a < b GROUP BY 1, 2$$);
+CREATE TABLE query_heap.routes USING heap AS SELECT kind, array_agg(spot) AS spots FROM query_heap.e GROUP BY kind, id / 20;
+CREATE TABLE routes USING columnstore AS TABLE query_heap.routes;
+CALL columnstore.compact('routes');
+SELECT pg_temp.explain($$SELECT s.name, sum(s.x) FROM routes, unnest(spots) s WHERE s.x > 5 GROUP BY 1$$);
+SELECT pg_temp.compare($$SELECT s.name, kind, n, sum(s.x) FROM routes LEFT JOIN unnest(spots) WITH ORDINALITY s (x, name, n) ON true GROUP BY 1, 2, 3$$);
 SELECT pg_temp.compare($$SELECT DISTINCT upper(unnest(tags)) FROM e$$);
 SELECT pg_temp.compare($$SELECT g, (SELECT count(x) FROM e, unnest(tags) x WHERE kind = g) FROM generate_series(1, 3) g$$);
 

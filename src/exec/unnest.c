@@ -36,6 +36,7 @@ typedef struct Unnest
 	CsNode	 node;
 	CsInput *input;
 	CsExpr	*array;
+	List	*fields;
 	Oid		 function;
 	bool	 keeps_empty;
 	int		 element_column;
@@ -172,6 +173,9 @@ load_column(CsBatch *batch, int column)
 	Unnest *unnest = batch->owner;
 	int64  *ordinals;
 
+	if (column > unnest->element_column + 1)
+		return cs_expr_evaluate(list_nth(unnest->fields, column - unnest->element_column - 2),
+								batch, &batch->active);
 	if (!unnest->has_elements && column < unnest->element_column)
 		return cs_batch_column(unnest->source, column);
 	if (!unnest->has_elements)
@@ -425,11 +429,14 @@ begin(CsNode *node, int eflags)
 {
 	Unnest	  *unnest = (Unnest *) node;
 	PlanState *state = &node->state.ss.ps;
+	ListCell  *cell;
 
 	outerPlanState(state) =
 		ExecInitNode(outerPlan(state->plan), state->state, eflags & ~EXEC_FLAG_REWIND);
 	unnest->input = cs_input_create(outerPlanState(state));
 	unnest->array = cs_expr_compile(&node->compiler, array_of(node));
+	for_each_from(cell, list_nth(cs_node_plan(node)->custom_exprs, CS_UNNEST_ARRAY), 1)
+		unnest->fields = lappend(unnest->fields, cs_expr_compile(&node->compiler, lfirst(cell)));
 	unnest->function = linitial_int(cs_node_private(node, CS_UNNEST_FUNCTION));
 	unnest->keeps_empty = lsecond_int(cs_node_private(node, CS_UNNEST_FUNCTION));
 	unnest->element_column = ExecGetResultType(outerPlanState(state))->natts;

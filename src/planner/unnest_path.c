@@ -22,7 +22,8 @@
 typedef struct Unnesting
 {
 	FuncExpr *call;
-	List	 *added; /* what the element and its ordinality are called above */
+	List	 *added;  /* what the columns after the child's are called above */
+	List	 *fields; /* how those after the ordinality are computed */
 	List	 *quals;
 	List	 *outputs;
 	bool	  keeps_empty;
@@ -57,7 +58,8 @@ plan_unnest(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, L
 			lappend(plan->custom_scan_tlist,
 					makeTargetEntry(copyObject(lfirst(cell)),
 									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
-	plan->custom_exprs = lappend(plan->custom_exprs, unnesting->call->args);
+	plan->custom_exprs =
+		lappend(plan->custom_exprs, list_concat_copy(unnesting->call->args, unnesting->fields));
 	plan->custom_private = lappend(plan->custom_private,
 								   list_make2_int(unnesting->call->funcid, unnesting->keeps_empty));
 	cs_plan_match_nulling(plan, unnesting->outputs);
@@ -116,32 +118,53 @@ is_drained(PlannerInfo *root)
 	return groups(root) || root->parent_root == NULL || groups(root->parent_root);
 }
 
-/* NULL unless the relation is one call of ours, with an element that is one column. */
-static Unnesting *
-describe_function(PlannerInfo *root, RelOptInfo *function)
+/* A function of a composite type has a column for each field. */
+static void
+add_field(Unnesting *unnesting, Var *column)
 {
-	RangeTblEntry *rte =
-		function->rtekind == RTE_FUNCTION ? planner_rt_fetch(function->relid, root) : NULL;
-	Node *call = rte != NULL ? linitial_node(RangeTblFunction, rte->functions)->funcexpr : NULL;
-	Unnesting *unnesting;
-	ListCell  *cell;
+	FieldSelect *field = makeNode(FieldSelect);
+
+	field->arg = (Expr *) unnesting->call;
+	field->fieldnum = column->varattno;
+	field->resulttype = column->vartype;
+	field->resulttypmod = column->vartypmod;
+	field->resultcollid = column->varcollid;
+	unnesting->added = lappend(unnesting->added, column);
+	unnesting->fields = lappend(unnesting->fields, field);
+}
+
+/* NULL unless the relation is one call of ours, of which the query uses only columns. */
+static Unnesting *
+describe_function(PlannerInfo *root, RelOptInfo *rel)
+{
+	RangeTblEntry *rte = rel->rtekind == RTE_FUNCTION ? planner_rt_fetch(rel->relid, root) : NULL;
+	RangeTblFunction *function = rte != NULL ? linitial(rte->functions) : NULL;
+	Node			 *call = rte != NULL ? function->funcexpr : NULL;
+	Unnesting		 *unnesting;
+	List			 *used;
+	ListCell		 *cell;
 
 	if (rte == NULL || list_length(rte->functions) > 1 || cs_unnested_array(call) == NULL ||
-		type_is_rowtype(exprType(call)))
+		(type_is_rowtype(exprType(call)) && get_typtype(exprType(call)) != TYPTYPE_COMPOSITE))
 		return NULL;
 	unnesting = palloc0(sizeof(Unnesting));
 	unnesting->call = (FuncExpr *) call;
-	unnesting->added =
-		list_make1(makeVar((int) function->relid, 1, exprType(call), -1, exprCollation(call), 0));
-	if (rte->funcordinality)
-		unnesting->added = lappend(unnesting->added,
-								   makeVar((int) function->relid, 2, INT8OID, -1, InvalidOid, 0));
-	foreach(cell, list_concat(pull_var_clause((Node *) extract_actual_clauses(
-												  function->baserestrictinfo, false),
-											  PVC_INCLUDE_PLACEHOLDERS),
-							  function->reltarget->exprs))
-		if (!IsA(lfirst(cell), Var) || ((Var *) lfirst(cell))->varattno <= 0)
+	unnesting->added = list_make2(call, makeNullConst(INT8OID, -1, InvalidOid));
+	used = pull_var_clause((Node *) extract_actual_clauses(rel->baserestrictinfo, false),
+						   PVC_INCLUDE_PLACEHOLDERS);
+	foreach(cell, list_concat_unique(NIL, list_concat(used, rel->reltarget->exprs)))
+	{
+		Var *column = lfirst(cell);
+
+		if (!IsA(column, Var) || column->varattno <= 0)
 			return NULL;
+		if (column->varattno > function->funccolcount)
+			lsecond(unnesting->added) = column;
+		else if (type_is_rowtype(exprType(call)))
+			add_field(unnesting, column);
+		else
+			linitial(unnesting->added) = column;
+	}
 	return unnesting;
 }
 

@@ -104,7 +104,11 @@ class Table:
 def unnesting(rng: Random, e: Expressions) -> str:
     function = rng.choice(["unnest", "jsonb_array_elements", "jsonb_array_elements", "jsonb_array_elements_text"])
     value, test = "x", "x IS NOT NULL"
-    if function == "unnest":
+    ordered = "u(x, o)"
+    if function == "unnest" and rng.random() < 0.4:
+        array, ordered = "rs", "x(m, w, l, j, o)"
+        value, test = rng.choice(["(x).w", "(x).l[1]", "(x).j->>'a'"]), "2 = ANY ((x).l)"
+    elif function == "unnest":
         array = e.array()[0]
     else:
         array, end = e.path("doc", e.shape, "array")
@@ -116,8 +120,8 @@ def unnesting(rng: Random, e: Expressions) -> str:
     return rng.choice(
         [
             f"SELECT k % 2, {outputs} FROM t, {call} x {where} GROUP BY 1",
-            f"SELECT o, {outputs} FROM t LEFT JOIN LATERAL {call} WITH ORDINALITY u(x, o) ON true {where} GROUP BY 1",
-            f"SELECT n, {outputs} FROM t JOIN d USING (k), LATERAL {call} x WHERE n < 9 GROUP BY 1",
+            f"SELECT o, {outputs} FROM t LEFT JOIN LATERAL {call} WITH ORDINALITY {ordered} ON true {where} GROUP BY 1",
+            f"SELECT d.n, {outputs} FROM t JOIN d USING (k), LATERAL {call} x WHERE d.n < 9 GROUP BY 1",
             f"SELECT {outputs} FROM (SELECT id, {call} x FROM t {where}) s",
             f"SELECT count(*), sum(id) FROM t {where} GROUP BY {call}",
         ]
