@@ -3,7 +3,7 @@
 \i :srcdir/sql/include/rollups.sql
 
 SELECT columnstore.add_rollup('t', 'daily', group_by => 'ts::date, site, tag', aggregates => $$count(*), sum(price),
-	avg(load), min(visitor), max(tag || 'x'), sum(visitor), avg(site), stddev(price), corr(id, 2 * id), bool_or(load > 511),
+	avg(load), min(visitor), max(tag || 'x'), sum(visitor), avg(site), stddev(price), stddev(load), corr(id, 2 * id), bool_or(load > 511),
 	sum(price) FILTER (WHERE load > 100), sum(ts - '2026-01-01'), avg(ts - '2026-01-01'),
 	columnstore.approx_count_distinct(visitor), columnstore.approx_percentile(load, 0.5)$$);
 SELECT columnstore.add_rollup('t', 'sites', group_by => 'site', aggregates => 'sum(price)');
@@ -22,6 +22,7 @@ SELECT pg_temp.try($$SELECT count(*), min(visitor), max(tag || 'x'), avg(visitor
 SELECT pg_temp.try($$SELECT upper(tag), site % 2, sum(price) / count(*) FROM t WHERE tag LIKE 'r%' OR site = 0 GROUP BY 1, 2$$);
 SELECT pg_temp.try($$SELECT count(*), sum(price), avg(load), stddev(price), corr(id, 2 * id), min(visitor) FROM t WHERE site % 9 = 8$$);
 SELECT pg_temp.try($$SELECT site, sum(price) FROM t GROUP BY 1 HAVING count(price) > 1999 ORDER BY sum(price) DESC LIMIT 2$$);
+SELECT pg_temp.try($$SELECT * FROM (SELECT site, count(*) AS n FROM t GROUP BY 1) s WHERE n IN (1, 2200)$$);
 SELECT pg_temp.try($$SELECT DISTINCT tag, site FROM t$$);
 SELECT pg_temp.try($$SELECT site, sum(sum(price)) OVER (ORDER BY count(price), site) FROM t GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT site, tag, grouping(tag), count(*), avg(load) FROM t GROUP BY CUBE (site, tag)$$);
@@ -37,6 +38,7 @@ SELECT pg_temp.try($$SELECT sum(CASE WHEN site = 1 THEN price ELSE 0 END), count
 SELECT pg_temp.try($$SELECT tag, stddev(price), round(corr(id, 2 * id)::numeric, 6), sum(ts - '2026-01-01'), avg(ts - '2026-01-01') FROM t GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT site, columnstore.approx_count_distinct(visitor), columnstore.approx_count_distinct(tag),
 	columnstore.approx_percentile(load, 0.9), columnstore.approx_percentile(load, ARRAY[0, 0.25]) FROM t GROUP BY 1$$);
+SELECT pg_temp.try($$SELECT tag, stddev(load)::real, var_pop(load)::real, (var_samp(load) FILTER (WHERE site = 9))::real FROM t GROUP BY 1$$);
 -- PostgreSQL's own node merges them when it must sort.
 SELECT pg_temp.try($$SELECT site::text::money, stddev(price), avg(load), count(*), columnstore.approx_count_distinct(visitor) FROM t GROUP BY 1$$);
 
@@ -46,6 +48,8 @@ SELECT pg_temp.try($$SELECT name, count(*), count(name), avg(load) FROM t LEFT J
 SELECT pg_temp.try($$SELECT off, ts::date, name, sum(price) FROM t JOIN days ON day = ts::date JOIN sites USING (site) GROUP BY 1, 2, 3$$);
 SELECT pg_temp.try($$SELECT count(*) FROM t WHERE site IN (SELECT site FROM sites) AND NOT EXISTS (SELECT FROM days WHERE day = ts::date)$$);
 SELECT pg_temp.try($$SELECT name, date_trunc('month', ts), count(*) FROM t JOIN sites USING (site) GROUP BY 1, 2$$);
+SELECT pg_temp.try($$SELECT day, count(*), count(site), sum(price), avg(load), stddev(load)::real FROM days LEFT JOIN t ON ts::date = day + 9 GROUP BY 1$$);
+SELECT pg_temp.try($$SELECT name, extract(month FROM ts), count(*), sum(rate), min(visitor) FROM sites s FULL JOIN t ON t.site = s.site + 2 GROUP BY ROLLUP (1, 2)$$);
 
 -- A day tells its week and month, and whether it is before another.  A tablet with an edge inside a day is read.
 SELECT pg_temp.try($$SELECT date_trunc('week', ts), extract(month FROM ts), extract(dow FROM ts), count(*) FROM t GROUP BY 1, 2, 3$$);
@@ -60,7 +64,7 @@ SELECT pg_temp.try($$SELECT count(*) FROM t WHERE ts = '2026-01-23'$$);
 SELECT pg_temp.try($$SELECT site, max(price), count(*) FROM t GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT count(DISTINCT visitor) FROM t$$);
 SELECT pg_temp.try($$SELECT length(string_agg(tag, '')) FROM t$$);
-SELECT pg_temp.try($$SELECT name, count(*) FROM sites LEFT JOIN t USING (site) GROUP BY 1$$);
+SELECT pg_temp.try($$SELECT name, stddev(price) FROM sites LEFT JOIN t USING (site) GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT name, count(*) FROM t JOIN sites ON sites.site = visitor GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT count(*) FROM t WHERE site + random() < 2$$);
 SELECT pg_temp.try($$SELECT count(*) FROM t TABLESAMPLE bernoulli (100)$$);

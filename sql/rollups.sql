@@ -116,6 +116,13 @@ SELECT pg_temp.try($$SELECT sum(huge) FROM odd JOIN kinds USING (kind)$$);
 SELECT pg_temp.try($$SELECT sum(huge) FROM odd$$);
 SELECT pg_temp.try($$SELECT id, count(*) FROM odd GROUP BY 1$$);
 
+-- Nor does a function that comes back to the table while its rows are being written.
+CALL pg_temp.both('CREATE TABLE nested (n int)');
+CREATE FUNCTION peek(int) RETURNS bool LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN EXISTS (SELECT FROM rolled.nested WHERE n = $1); END';
+SELECT columnstore.add_rollup('nested', 'peeks', 'peek(n)');
+CALL pg_temp.both('INSERT INTO nested SELECT generate_series(1, 4000)');
+SELECT tablets, failed, pg_temp.try('SELECT count(*), sum(n) FROM nested') FROM state WHERE rollup_name = 'peeks';
+
 -- Rights.  A definition runs as the table's owner, whoever writes.
 CREATE ROLE regress_owner;
 CREATE ROLE regress_reader;

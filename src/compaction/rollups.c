@@ -12,6 +12,23 @@
 /* Queries gain nothing until a switch, so one is made after this many tablets at the latest. */
 #define MAX_EDIT_NTABLETS 256
 
+/* A rollup without the newly dead rows is of no use while more deletions wait to be folded. */
+static bool
+is_due(CsJob *job, int tabletno, uint64 signature)
+{
+	const CsEntry *entry = cs_view_entry(job->view, tabletno);
+	const CsMask  *visible;
+
+	if (job->options->major && signature != 0)
+		return true;
+	if (!cs_rollups_are_stale(entry, signature))
+		return false;
+	if (!cs_rollups_are_current(entry, signature))
+		return true;
+	cs_view_visible_rows(job->view, tabletno, &visible);
+	return cs_view_nended(job->view) == 0;
+}
+
 void
 cs_job_roll_up(CsJob *job)
 {
@@ -19,13 +36,13 @@ cs_job_roll_up(CsJob *job)
 	uint64	 signature = cs_rollups_signature(rel);
 	int		 nremade = 0;
 
-	job->view = cs_view_open(rel, RelationGetDescr(rel), &job->needed);
+	job->view = cs_view_open(rel, RelationGetDescr(rel), SnapshotSelf);
 	for (int tabletno = 0; tabletno < cs_view_ntablets(job->view); tabletno++)
 	{
 		const CsEntry *old = cs_view_entry(job->view, tabletno);
 		CsEntry		   remade = *old;
 
-		if (!cs_rollups_are_stale(old, signature) && !(job->options->major && signature != 0))
+		if (!is_due(job, tabletno, signature))
 			continue;
 		if (nremade > 0 && cs_progress_should_pause())
 		{

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "exec/bucket.h"
 #include "nodes/makefuncs.h"
@@ -87,16 +88,63 @@ cs_bucket_of_field(Node *expr)
 														  CS_GRAIN_NONE;
 }
 
-bool
-cs_bucket_determines(const CsBucket *bucket, Node *expr)
+static CsGrain
+grain_of(Node *expr)
 {
 	CsGrain grain = cs_bucket_of(expr).grain;
 
-	if (grain == CS_GRAIN_NONE)
-		grain = cs_bucket_of_field(expr);
+	return grain != CS_GRAIN_NONE ? grain : cs_bucket_of_field(expr);
+}
+
+bool
+cs_bucket_determines(const CsBucket *bucket, Node *expr)
+{
+	CsGrain grain = grain_of(expr);
+
 	return bucket->grain != CS_GRAIN_NONE && grain >= bucket->grain &&
 		   (bucket->grain != CS_GRAIN_WEEK || grain == CS_GRAIN_WEEK) &&
 		   equal(llast(((FuncExpr *) expr)->args), bucket->time);
+}
+
+static bool
+is_column(const Node *node, const Var *column)
+{
+	return IsA(node, Var) && ((Var *) node)->varno == column->varno &&
+		   ((Var *) node)->varattno == column->varattno;
+}
+
+/* Lower the bucket's grain to the finest that is used.  True if its time is used as it is. */
+static bool
+refine(Node *node, void *argument)
+{
+	CsBucket *bucket = argument;
+
+	if (node == NULL)
+		return false;
+	if (grain_of(node) == CS_GRAIN_NONE ||
+		!is_column(llast(((FuncExpr *) node)->args), (Var *) bucket->time))
+		return is_column(node, (Var *) bucket->time) ||
+			   expression_tree_walker(node, refine, argument);
+	bucket->grain = Min(bucket->grain, grain_of(node));
+	return false;
+}
+
+/* In some zones an hour may start on another day than it ends. */
+Expr *
+cs_bucket_stand_in(Var *time, Node *uses)
+{
+	CsBucket bucket = {CS_GRAIN_DAY, (Expr *) time, time->vartype == TIMESTAMPTZOID};
+	Const	*unit;
+
+	if ((!bucket.is_zoned && time->vartype != TIMESTAMPOID) || refine(uses, &bucket) ||
+		(bucket.is_zoned && bucket.grain < CS_GRAIN_DAY))
+		return (Expr *) time;
+	unit = makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
+					 CStringGetTextDatum(units[bucket.grain].name), false, false);
+	return (Expr *) makeFuncExpr(bucket.is_zoned ? F_DATE_TRUNC_TEXT_TIMESTAMPTZ :
+												   F_DATE_TRUNC_TEXT_TIMESTAMP,
+								 time->vartype, list_make2(unit, time), InvalidOid,
+								 DEFAULT_COLLATION_OID, COERCE_EXPLICIT_CALL);
 }
 
 Expr *

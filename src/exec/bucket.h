@@ -40,6 +40,12 @@ extern CsGrain cs_bucket_of_field(Node *expr);
 /* Is an expression a function of the bucket's time that is the same throughout each bucket? */
 extern bool cs_bucket_determines(const CsBucket *bucket, Node *expr);
 
+/*
+ * Something with fewer values that can take the place of a column of times in some
+ * expressions, and raises no error.  The column itself, if they use more than its buckets.
+ */
+extern Expr *cs_bucket_stand_in(Var *time, Node *uses);
+
 /* The time at which a bucket starts, from its key. */
 extern Expr *cs_bucket_start(const CsBucket *bucket, Expr *key);
 

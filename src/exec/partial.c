@@ -2,8 +2,8 @@
  * partial.c
  *		The states of each kind of aggregate.
  *
- * Counts, sums and extremes are merged by PostgreSQL's own aggregates, and sketches
- * by theirs.  Any other aggregate with a combine function goes through the pair in
+ * Counts, sums and extremes are merged by PostgreSQL's own aggregates, the variances of
+ * floats by its own functions, and sketches by theirs.  Any other aggregate with a combine function goes through the pair in
  * partial_generic.c.
  */
 #include "postgres.h"
@@ -64,15 +64,19 @@ own_function(const char *name, Oid last_type)
 }
 
 static Oid
+aggregate_field(const Aggref *aggref, AttrNumber field)
+{
+	return GetSysCacheOid1(AGGFNOID, field, ObjectIdGetDatum(aggref->aggfnoid));
+}
+
+static Oid
 state_type_of(const Aggref *aggref)
 {
 	Oid types[FUNC_MAX_ARGS];
 	int ntypes = get_aggregate_argtypes(unconstify(Aggref *, aggref), types);
 
-	return resolve_aggregate_transtype(aggref->aggfnoid,
-									   GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggtranstype,
-													   ObjectIdGetDatum(aggref->aggfnoid)),
-									   types, ntypes);
+	return resolve_aggregate_transtype(
+		aggref->aggfnoid, aggregate_field(aggref, Anum_pg_aggregate_aggtranstype), types, ntypes);
 }
 
 /* Two of these are equal() if they compute the same. */
@@ -118,9 +122,15 @@ cast(Expr *arg, Oid type)
 }
 
 static Expr *
+constant(Oid type, Datum value)
+{
+	return (Expr *) makeConst(type, -1, InvalidOid, sizeof(int64), value, false, true);
+}
+
+static Expr *
 zero(Oid type)
 {
-	return (Expr *) makeConst(type, -1, InvalidOid, sizeof(int64), 0, false, true);
+	return constant(type, 0);
 }
 
 static Const *
@@ -130,15 +140,21 @@ text_of(const char *string)
 					 false);
 }
 
-static Expr *
-or_zero(Expr *arg)
+Expr *
+cs_partial_or(Expr *arg, Datum otherwise)
 {
 	CoalesceExpr *coalesce = makeNode(CoalesceExpr);
 
 	coalesce->coalescetype = exprType((Node *) arg);
-	coalesce->args = list_make2(arg, zero(coalesce->coalescetype));
+	coalesce->args = list_make2(arg, constant(coalesce->coalescetype, otherwise));
 	coalesce->location = -1;
 	return (Expr *) coalesce;
+}
+
+static Expr *
+or_zero(Expr *arg)
+{
+	return cs_partial_or(arg, 0);
 }
 
 static Expr *
@@ -207,20 +223,46 @@ total_sum(Split *split, Expr *arg)
 	return total(split, make_sum(arg, split->aggref->aggfilter));
 }
 
-/* By avg()'s own final function, which unlike a division does not mind underflow. */
+/* The transition state of avg() and the variances of floats. */
 static Expr *
-float_mean(Split *split)
+moments(Expr *count, Expr *sum, Expr *squares)
 {
 	ArrayExpr *state = makeNode(ArrayExpr);
-	Expr	  *sum = or_zero(total_sum(split, cast(linitial(split->args), FLOAT8OID)));
 
 	state->array_typeid = FLOAT8ARRAYOID;
 	state->element_typeid = FLOAT8OID;
 	state->elements =
-		list_make3(or_zero(cast(total_count(split), FLOAT8OID)),
-				   call(F_FLOAT8PL, list_make2(sum, zero(FLOAT8OID))), zero(FLOAT8OID));
+		list_make3(count, call(F_FLOAT8PL, list_make2(or_zero(sum), zero(FLOAT8OID))), squares);
 	state->location = -1;
-	return call(F_FLOAT8_AVG, list_make1(state));
+	return (Expr *) state;
+}
+
+/* By avg()'s own final function, which unlike a division does not mind underflow. */
+static Expr *
+float_mean(Split *split)
+{
+	Expr *sum = total_sum(split, cast(linitial(split->args), FLOAT8OID));
+
+	return call(F_FLOAT8_AVG, list_make1(moments(or_zero(cast(total_count(split), FLOAT8OID)), sum,
+												 zero(FLOAT8OID))));
+}
+
+static Expr *
+float_spread(Split *split)
+{
+	Expr *arg = linitial(split->args);
+	Expr *filter = split->aggref->aggfilter;
+	Expr *wide = cast(arg, FLOAT8OID);
+	Expr *count = or_zero(cast(supply(split, cs_partial_count(arg, filter)), FLOAT8OID));
+	Expr *sum = supply(split, make_sum(wide, filter));
+	Expr *variance = supply(
+		split, make_aggregate(F_VAR_POP_FLOAT8, FLOAT8OID, list_make1(wide), filter, InvalidOid));
+	Expr *squares = or_zero(call(F_FLOAT8MUL, list_make2(variance, copyObject(count))));
+
+	return call(aggregate_field(split->aggref, Anum_pg_aggregate_aggfinalfn),
+				list_make1(make_aggregate(own_function("merge_moments", InvalidOid), FLOAT8ARRAYOID,
+										  list_make1(moments(count, sum, squares)), split->filter,
+										  InvalidOid)));
 }
 
 static HeapTuple
@@ -337,6 +379,9 @@ merge(Split *split)
 	}
 	if (cs_partial_is_sum(aggref))
 		return cast(total_sum(split, linitial(split->args)), aggref->aggtype);
+	if (aggref->aggfnoid < FirstGenbkiObjectId &&
+		aggregate_field(aggref, Anum_pg_aggregate_aggcombinefn) == F_FLOAT8_COMBINE)
+		return float_spread(split);
 	if (merges_itself(aggref))
 		return merge_itself(split);
 	maker = sketch_half(aggref, "state", InvalidOid);
@@ -375,8 +420,7 @@ cs_partial_ignores_repeats(const Aggref *aggref)
 		return strcmp(name, "approx_count_distinct") == 0 &&
 			   get_func_namespace(aggref->aggfnoid) == own_schema();
 	return strcmp(name, "bit_and") == 0 || strcmp(name, "bit_or") == 0 ||
-		   OidIsValid(GetSysCacheOid1(AGGFNOID, Anum_pg_aggregate_aggsortop,
-									  ObjectIdGetDatum(aggref->aggfnoid)));
+		   OidIsValid(aggregate_field(aggref, Anum_pg_aggregate_aggsortop));
 }
 
 static Expr *
@@ -418,8 +462,18 @@ cs_partial_marker(const Aggref *state)
 {
 	List *args = get_tlist_exprs(state->args, true);
 
-	args = lcons(text_of(get_func_name(state->aggfnoid)),
-				 state->aggfilter != NULL ? lappend(args, state->aggfilter) : args);
+	if (state->aggfilter != NULL)
+		args = lappend(args, state->aggfilter);
+
+	/* An estimate would call it, if its arguments were constant. */
+	if (!contain_var_clause((Node *) args))
+	{
+		CoerceToDomainValue *unknown = makeNode(CoerceToDomainValue);
+
+		*unknown = (CoerceToDomainValue){unknown->xpr, BOOLOID, -1, .location = -1};
+		args = lappend(args, unknown);
+	}
+	args = lcons(text_of(get_func_name(state->aggfnoid)), args);
 	return (Expr *) makeFuncExpr(own_function("partial", InvalidOid), state->aggtype, args,
 								 state->aggcollid, InvalidOid, COERCE_EXPLICIT_CALL);
 }

@@ -23,6 +23,9 @@ extern Expr *cs_partial_merge(const Aggref *aggref, Expr *filter, CsStateSupplie
 /* The state count(arg), or count(*) for NULL. */
 extern Aggref *cs_partial_count(Expr *arg, Expr *filter);
 
+/* COALESCE(), for a bigint or a double. */
+extern Expr *cs_partial_or(Expr *arg, Datum otherwise);
+
 extern bool cs_partial_is_sum(const Aggref *state);
 
 /* The aggregate whose transition states this one makes or merges, without its arguments; or NULL. */

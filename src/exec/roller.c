@@ -17,9 +17,9 @@
 
 #define MAX_NBYTES (32 * 1024 * 1024)
 
-/* A sum of floats below these cannot overflow. */
+/* Below these a sum of floats cannot overflow, nor can one of their squares as doubles. */
 #define HUGE_FLOAT4 1e26
-#define HUGE_FLOAT8 1e290
+#define HUGE_FLOAT8 1e120
 
 struct CsRoller
 {

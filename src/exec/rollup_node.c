@@ -198,6 +198,17 @@ free_roller(CsRollupNode *rollup)
 	rollup->empties_roller = false;
 }
 
+/* A partition leaves its memory to the next. */
+static void
+release_memory(CsRollupNode *rollup)
+{
+	free_roller(rollup);
+	if (rollup->stored != NULL)
+		cs_tablet_batches_release(rollup->stored);
+	cs_arena_free(&rollup->node.scratch.arena);
+	cs_compiler_release(&rollup->node.compiler);
+}
+
 static CsBatch *
 produce(CsNode *node, bool backward)
 {
@@ -216,9 +227,8 @@ produce(CsNode *node, bool backward)
 		take_rows(rollup);
 	}
 
-	/* A partition leaves its memory to the next. */
 	if (batch == NULL && !rollup->was_rescanned)
-		free_roller(rollup);
+		release_memory(rollup);
 	return batch;
 }
 

@@ -12,6 +12,7 @@
 #include "exec/tablet_batches.h"
 #include "miscadmin.h"
 #include "storage/type.h"
+#include "utils/memutils.h"
 
 struct CsTabletBatches
 {
@@ -61,7 +62,8 @@ cs_tablet_batches_create(int ncolumns, TupleDesc descriptor, CsScratch *scratch)
 
 	cs_batch_init(&reader->batch, ncolumns, scratch, load_column, reader);
 	reader->descriptor = descriptor;
-	reader->place.context = CurrentMemoryContext;
+	reader->place.context = AllocSetContextCreate(CurrentMemoryContext, "columnstore cursors",
+												  ALLOCSET_START_SMALL_SIZES);
 	reader->on_reset = (MemoryContextCallback){unpin, reader};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &reader->on_reset);
 	return reader;
@@ -70,7 +72,7 @@ cs_tablet_batches_create(int ncolumns, TupleDesc descriptor, CsScratch *scratch)
 void
 cs_tablet_batches_open(CsTabletBatches *reader, CsOpenTablet *open)
 {
-	MemoryContext caller = MemoryContextSwitchTo(reader->place.context);
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(reader));
 
 	/* One that has no pin yet cannot be in the list. */
 	if (open->npins == 0 || !list_member_ptr(reader->pinned, open))
@@ -98,6 +100,13 @@ cs_tablet_batches_next(CsTabletBatches *reader)
 	reader->frame = (CsFrame){&reader->place, reader->batch.scratch, cs_dict_next_serial(),
 							  reader->batch.nrows, .vectorno = reader->place.vectorno};
 	return &reader->batch;
+}
+
+void
+cs_tablet_batches_release(CsTabletBatches *reader)
+{
+	cs_place_release(&reader->place);
+	cs_tablet_batches_close(reader);
 }
 
 void

@@ -22,6 +22,9 @@ extern void cs_tablet_batches_open(CsTabletBatches *reader, CsOpenTablet *open);
 /* The rows of the tablet's next vector, or NULL.  Resets the scratch memory. */
 extern CsBatch *cs_tablet_batches_next(CsTabletBatches *reader);
 
+/* Give back the memory for decoding, until another tablet is opened. */
+extern void cs_tablet_batches_release(CsTabletBatches *reader);
+
 /* Skip the rest of the tablet. */
 extern void cs_tablet_batches_close(CsTabletBatches *reader);
 

@@ -144,20 +144,13 @@ cs_cover_source(CsCover *cover, Node *expr)
 	return (Expr *) call;
 }
 
-Var *
-cs_cover_plain_column(const Var *var)
-{
-	return makeVar(var->varno, var->varattno, var->vartype, var->vartypmod, var->varcollid, 0);
-}
-
 static bool
 has_other_column(Node *node, void *argument)
 {
 	const CsCover *cover = argument;
 
 	if (node != NULL && IsA(node, Var))
-		return ((Var *) node)->varno == cover->relid &&
-			   !list_member(cover->chunks, cs_cover_plain_column((Var *) node));
+		return ((Var *) node)->varno == cover->relid && !list_member(cover->chunks, node);
 	return expression_tree_walker(node, has_other_column, argument);
 }
 
@@ -237,12 +230,8 @@ lacks_source(Node *node, void *argument)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Var))
-	{
-		Node *column = (Node *) cs_cover_plain_column((Var *) node);
-
 		return ((Var *) node)->varno == search->cover->relid &&
-			   !add_part(search->cover, column, source_of_chunk(search->cover, column));
-	}
+			   !add_part(search->cover, node, source_of_chunk(search->cover, node));
 	if (!cs_cover_has_columns(search->cover, node) && add_whole(search, node))
 		return false;
 	return expression_tree_walker(node, lacks_source, argument);

@@ -33,9 +33,6 @@ extern CsCover *cs_cover_create(const CsRollup *rollup, Index relid, const AttrM
 /* NULL unless the expression is a key, a state, or determined by a key's bucket. */
 extern Expr *cs_cover_source(CsCover *cover, Node *expr);
 
-/* A Var as the relation puts it out, before grouping sets can make it null. */
-extern Var *cs_cover_plain_column(const Var *var);
-
 /* Are all of the relation's columns in an expression keys? */
 extern bool cs_cover_has_columns(const CsCover *cover, Node *expr);
 

@@ -12,6 +12,8 @@
 #include "access/table.h"
 #include "am/am.h"
 #include "catalog/pg_type.h"
+#include "exec/aggregate.h"
+#include "exec/bucket.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
@@ -20,9 +22,13 @@
 #include "planner/paths.h"
 #include "planner/rollup_rewrite.h"
 #include "storage/census.h"
+#include "storage/marks.h"
 #include "utils/lsyscache.h"
 
 #define NSAMPLED_TABLETS 8
+
+/* However many marks there are, they may all be in a few tablets. */
+#define MIN_UNMARKED_SHARE 0.1
 
 /* Until a tablet has been rolled up, each key is taken to make the groups this many times more. */
 #define ASSUMED_NVALUES 10
@@ -52,8 +58,27 @@ typedef struct Rolling
 	List	*sources;
 } Rolling;
 
+/* A tablet with a deleted row is scanned.  The one page that a compaction leaves is mostly empty. */
+static double
+estimate_unmarked_share(CsTable *table, const CsCensus *census)
+{
+	double nmarks = (double) census->nmarks_estimate;
+
+	if (table->meta.lists[CS_LIST_MARKS].nitems == 1)
+	{
+		CsMarkSet *set = palloc(sizeof(CsMarkSet));
+
+		cs_table_refresh(table, CS_LOAD(CS_LIST_MARKS));
+		cs_marks_read_page(table, 0, set);
+		nmarks = set->nmarks;
+		pfree(set);
+	}
+	return Max(exp(-nmarks / Max(census->ntablets, 1)), MIN_UNMARKED_SHARE);
+}
+
 static Sample
-sample_tablets(CsTable *table, const CsCensus *census, const CsRollup *rollup)
+sample_tablets(CsTable *table, const CsCensus *census, double unmarked_share,
+			   const CsRollup *rollup)
 {
 	const CsList *directory = &table->lists[CS_LIST_DIRECTORY];
 	uint32		  stride = census->ntablets / NSAMPLED_TABLETS + 1;
@@ -75,14 +100,10 @@ sample_tablets(CsTable *table, const CsCensus *census, const CsRollup *rollup)
 		ngroups += item.nrows;
 	}
 
-	/* A tablet with a mark is scanned.  The marks of one page are mostly of one tablet. */
-	return (Sample){
-		nrows[1] / Max(nrows[0], 1) *
-			exp(-(double) table->meta.lists[CS_LIST_MARKS].nitems / Max(census->ntablets, 1)),
-		nrows[2] / Max(nrows[0], 1),
-		nrows[1] > 0 ?
-			ngroups / nrows[1] :
-			1 / (2 + ASSUMED_TABLET_NROWS / pow(ASSUMED_NVALUES, list_length(rollup->keys)))};
+	return (Sample){nrows[1] / Max(nrows[0], 1) * unmarked_share, nrows[2] / Max(nrows[0], 1),
+					nrows[1] > 0 ? ngroups / nrows[1] :
+								   1 / (2 + ASSUMED_TABLET_NROWS /
+												pow(ASSUMED_NVALUES, list_length(rollup->keys)))};
 }
 
 static double
@@ -111,15 +132,22 @@ list_candidates(Relation table)
 {
 	List	 *rollups = cs_am_is_columnstore(table) ? cs_rollups_of(table) : NIL;
 	List	 *candidates = NIL;
-	CsCensus  census = rollups != NIL ? cs_census_take(cs_table_get(table)) : (CsCensus){0};
+	CsTable	 *stored;
+	CsCensus  census;
+	double	  unmarked_share;
 	ListCell *cell;
 
+	if (rollups == NIL)
+		return NIL;
+	stored = cs_table_get(table);
+	census = cs_census_take(stored);
+	unmarked_share = estimate_unmarked_share(stored, &census);
 	foreach(cell, rollups)
 	{
 		Candidate *candidate = palloc(sizeof(Candidate));
 
-		*candidate =
-			(Candidate){lfirst(cell), sample_tablets(cs_table_get(table), &census, lfirst(cell))};
+		*candidate = (Candidate){lfirst(cell),
+								 sample_tablets(stored, &census, unmarked_share, lfirst(cell))};
 		if (candidate->sample.futile_share <= 0.5)
 			candidates = lappend(candidates, candidate);
 	}
@@ -225,9 +253,8 @@ translate(PlannerInfo *root, RelOptInfo *rel, List *exprs)
 }
 
 static Rolling
-describe_outputs(PlannerInfo *root, RelOptInfo *rel, const CsRewrite *rewrite)
+describe_outputs(RelOptInfo *rel, List *meanings, List *in_place)
 {
-	List	 *meanings = translate(root, rel, rewrite->meanings);
 	List	 *state_outputs = NIL;
 	Rolling	  rolling = {0};
 	ListCell *cell;
@@ -246,7 +273,9 @@ describe_outputs(PlannerInfo *root, RelOptInfo *rel, const CsRewrite *rewrite)
 		}
 		else
 		{
-			rolling.keys = lappend(rolling.keys, meaning);
+			rolling.keys = lappend(
+				rolling.keys, place >= 0 ? (Expr *) meaning :
+										   cs_bucket_stand_in((Var *) meaning, (Node *) in_place));
 			rolling.outputs = lappend(rolling.outputs, lfirst(cell));
 		}
 	}
@@ -267,8 +296,10 @@ use_rollup(Rolling *rolling, RelOptInfo *rel, List *in_place, const CsRollup *ro
 		return false;
 	foreach(cell, list_concat_copy(rolling->keys, rolling->states))
 	{
-		sources = lappend(sources, IsA(lfirst(cell), Var) ? cs_cover_part(cover, lfirst(cell)) :
-															cs_cover_source(cover, lfirst(cell)));
+		Node *output = list_nth(rolling->outputs, foreach_current_index(cell));
+
+		sources = lappend(sources, IsA(output, Var) ? cs_cover_part(cover, output) :
+													  cs_cover_source(cover, lfirst(cell)));
 		if (llast(sources) == NULL)
 			return false;
 	}
@@ -284,9 +315,11 @@ create_path(RelOptInfo *rel, PathTarget *target, const Rolling *rolling, Sample 
 	double		raw_share = 1 - sample.stored_share;
 	double		nstored = rel->tuples * sample.stored_share * sample.ratio /
 					 cs_parallel_divisor(scan->parallel_workers);
-	Cost per_row = cs_exprs_weight(rolling->keys) * CS_LOOKUP_COST +
-				   list_length(rolling->states) * 2 * CS_VALUE_COST;
+	Cost	  per_row = cs_exprs_weight(rolling->keys) * CS_LOOKUP_COST;
+	ListCell *cell;
 
+	foreach(cell, rolling->states)
+		per_row += 2 * CS_VALUE_COST + cs_aggregate_extra_cost(lfirst(cell)) * cpu_operator_cost;
 	cs_path_set_children(path, list_make1(scan));
 	cs_path_set_details(path, memcpy(palloc(sizeof(Rolling)), rolling, sizeof(Rolling)));
 	path->path.param_info = scan->param_info;
@@ -322,9 +355,9 @@ static void
 roll_up_scans(PlannerInfo *root, RelOptInfo *rel, Relation table, const CsRewrite *rewrite)
 {
 	PathTarget *target = copy_pathtarget(rel->reltarget);
-	Rolling		raw = describe_outputs(root, rel, rewrite);
-	Rolling		stored = raw;
 	List	   *in_place = translate(root, rel, rewrite->in_place);
+	Rolling		raw = describe_outputs(rel, translate(root, rel, rewrite->meanings), in_place);
+	Rolling		stored = raw;
 	List	   *scans = list_concat_copy(rel->pathlist, rel->partial_pathlist);
 	Sample		sample = {.ratio = 1};
 	ListCell   *cell;

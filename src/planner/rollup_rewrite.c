@@ -34,6 +34,7 @@ typedef struct Work
 	List		*times;	  /* columns that are put out, though only their buckets are known */
 	List		*windows; /* WindowFuncs, each followed by its rewritten copy */
 	bool		 is_alone;
+	bool		 is_nullable; /* by an outer join */
 
 	/* Would the expression at hand be evaluated for each row that passes the restrictions? */
 	bool is_certain;
@@ -95,13 +96,10 @@ cs_rewrite_is_possible(PlannerInfo *root, RelOptInfo *rel)
 		root->simple_rte_array[rel->relid]->tablesample != NULL)
 		return false;
 	foreach(cell, root->join_info_list)
-	{
-		SpecialJoinInfo *join = lfirst(cell);
-
-		if (bms_overlap(rel->relids, join->syn_righthand) ||
-			(join->jointype == JOIN_FULL && bms_overlap(rel->relids, join->syn_lefthand)))
+		if (((SpecialJoinInfo *) lfirst(cell))->jointype != JOIN_LEFT &&
+			((SpecialJoinInfo *) lfirst(cell))->jointype != JOIN_FULL &&
+			bms_overlap(rel->relids, ((SpecialJoinInfo *) lfirst(cell))->syn_righthand))
 			return false;
-	}
 	foreach(cell, root->placeholder_list)
 		if (bms_overlap(rel->relids, ((PlaceHolderInfo *) lfirst(cell))->ph_eval_at))
 			return false;
@@ -126,7 +124,7 @@ has_forbidden_function(Node *node, void *unused)
 							expression_tree_walker(node, has_forbidden_function, NULL));
 }
 
-/* The roller keeps sums of floats from overflowing, but not their squares nor other sums. */
+/* The roller keeps sums of floats from overflowing, but not other sums. */
 static bool
 may_fail(Node *meaning)
 {
@@ -137,14 +135,61 @@ may_fail(Node *meaning)
 		return cs_may_fail(meaning);
 	original = cs_partial_original(state);
 	if (state->aggfnoid == F_SUM_INTERVAL || state->aggfnoid == F_SUM_MONEY ||
-		(original != NULL && original->aggfnoid < FirstGenbkiObjectId &&
-		 original->aggtype != NUMERICOID && original->aggtype != INT8OID))
+		(original != NULL && original->aggfnoid == F_AVG_INTERVAL))
 		return true;
 	return cs_may_fail((Node *) list_make2(state->args, state->aggfilter));
 }
 
-/* NULL if evaluating it for all of the relation's rows could raise an error that the query would not. */
+static Node *
+without_nulling(Node *node, void *unused)
+{
+	Var *var = (Var *) node;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, without_nulling, NULL);
+	return (Node *) makeVar(var->varno, var->varattno, var->vartype, var->vartypmod, var->varcollid,
+							0);
+}
+
+/* From 16, a column says which outer joins and grouping sets can make it null. */
+static Node *
+below_nulling(const Work *work, Node *node)
+{
+	return work->is_nullable || work->root->parse->groupingSets != NIL ?
+			   without_nulling(node, NULL) :
+			   node;
+}
+
+/* A placeholder that is nulled as a key's columns are, or for NULL as the relation is. */
 static Expr *
+nulled_like(const Work *work, PlaceHolderVar *placeholder, Node *key)
+{
+	placeholder = copyObject(placeholder);
+#if PG_VERSION_NUM >= 160000
+	placeholder->phnullingrels =
+		bms_copy(key != NULL ? linitial_node(Var, pull_var_clause(key, 0))->varnullingrels :
+							   work->rel->nulling_relids);
+#endif
+	return (Expr *) placeholder;
+}
+
+/* For a row that an outer join adds, a null must mean the same as the key or state of nulls. */
+static bool
+can_be_nulled(Node *meaning)
+{
+	Aggref *state = (Aggref *) meaning;
+
+	if (!IsA(meaning, Aggref))
+		return !contain_nonstrict_functions(meaning);
+	if (state->args == NIL)
+		return equal(state, cs_partial_count(NULL, NULL));
+	return cs_partial_original(state) == NULL && state->aggfilter == NULL &&
+		   contain_var_clause(meaning) &&
+		   !contain_nonstrict_functions((Node *) get_tlist_exprs(state->args, true));
+}
+
+/* NULL if evaluating it for all of the relation's rows could raise an error that the query would not. */
+static PlaceHolderVar *
 placeholder_for(Work *work, Node *meaning)
 {
 	CsRewrite *rewrite = &work->rewrite;
@@ -152,15 +197,26 @@ placeholder_for(Work *work, Node *meaning)
 
 	for (int i = 0; i < list_length(rewrite->meanings); i++)
 		if (equal(list_nth(rewrite->meanings, i), meaning))
-			return copyObject(list_nth(rewrite->placeholders, i));
-	if (!work->is_certain && may_fail(meaning))
+			return list_nth(rewrite->placeholders, i);
+	if ((!work->is_certain && may_fail(meaning)) || (work->is_nullable && !can_be_nulled(meaning)))
 		return NULL;
 	contents = IsA(meaning, Aggref) ? cs_partial_marker((Aggref *) meaning) : (Expr *) meaning;
 	rewrite->meanings = lappend(rewrite->meanings, meaning);
 	rewrite->placeholders =
 		lappend(rewrite->placeholders, make_placeholder_expr(work->root, copyObject(contents),
 															 bms_copy(work->rel->relids)));
-	return copyObject(llast(rewrite->placeholders));
+	return llast(rewrite->placeholders);
+}
+
+/* A row that an outer join adds counts as one. */
+static Expr *
+read_state(Work *work, Aggref *state)
+{
+	PlaceHolderVar *placeholder = placeholder_for(work, (Node *) state);
+	Expr		   *value = placeholder != NULL ? nulled_like(work, placeholder, NULL) : NULL;
+
+	return value != NULL && work->is_nullable && state->args == NIL ? cs_partial_or(value, 1) :
+																	  value;
 }
 
 /* Forget what has been added since the work was as before. */
@@ -237,18 +293,20 @@ supply_choice(Work *work, const Aggref *state, CaseExpr *original)
 static Expr *
 supply_state(void *argument, Aggref *state)
 {
-	Work *work = argument;
-	Node *arg;
-	Node *by_keys;
+	Work   *work = argument;
+	Node   *arg;
+	Node   *by_keys;
+	Aggref *plain = (Aggref *) below_nulling(work, (Node *) state);
+	Expr   *stored;
 
-	if (list_member(work->cover->chunks, state))
-		return placeholder_for(work, (Node *) state);
+	if (list_member(work->cover->chunks, plain) && (stored = read_state(work, plain)) != NULL)
+		return stored;
 	if (list_length(state->args) != 1 || state->aggfilter != NULL)
 		return NULL;
 	arg = (Node *) linitial_node(TargetEntry, state->args)->expr;
 	if ((by_keys = attempt(work, mutate, arg, work->is_certain)) != NULL)
 		return cs_partial_repeat(state, (Expr *) by_keys,
-								 placeholder_for(work, (Node *) cs_partial_count(NULL, NULL)));
+								 read_state(work, cs_partial_count(NULL, NULL)));
 	return IsA(arg, CaseExpr) ? supply_choice(work, state, (CaseExpr *) arg) : NULL;
 }
 
@@ -291,13 +349,13 @@ rewrite_aggregate(Work *work, Node *aggref)
 	return result;
 }
 
-static Node *
-leave_in_place(Work *work, Node *node)
+static bool
+leave_in_place(Work *work, Node *plain)
 {
-	if (!cs_cover_above(work->cover, node))
-		return NULL;
-	work->rewrite.in_place = lappend(work->rewrite.in_place, node);
-	return node;
+	if (!cs_cover_above(work->cover, plain))
+		return false;
+	work->rewrite.in_place = lappend(work->rewrite.in_place, plain);
+	return true;
 }
 
 /*
@@ -307,20 +365,23 @@ leave_in_place(Work *work, Node *node)
 static Node *
 rewrite_key(Work *work, Node *node)
 {
-	Node *time = IsA(node, FuncExpr) && ((FuncExpr *) node)->args != NIL ?
-					 llast(((FuncExpr *) node)->args) :
+	Node *plain = IsA(node, List) || IsA(node, CaseWhen) ? node : below_nulling(work, node);
+	Node *time = IsA(plain, FuncExpr) && ((FuncExpr *) plain)->args != NIL ?
+					 llast(((FuncExpr *) plain)->args) :
 					 NULL;
-	Expr *placeholder;
+	PlaceHolderVar *placeholder;
 
-	if (IsA(node, Var) ||
-		(list_member(work->times, time) && !list_member(work->rewrite.meanings, node)))
-		return leave_in_place(work, node);
-	if (cs_cover_source(work->cover, node) == NULL || cs_cover_has_columns(work->cover, node))
+	if (IsA(plain, Var) ||
+		(list_member(work->times, time) && !list_member(work->rewrite.meanings, plain)))
+		return leave_in_place(work, plain) ? node : NULL;
+	if (cs_cover_source(work->cover, plain) == NULL || cs_cover_has_columns(work->cover, plain))
 		return NULL;
-	if ((placeholder = placeholder_for(work, node)) != NULL || time == NULL || !IsA(time, Var))
-		return (Node *) placeholder;
+	if ((placeholder = placeholder_for(work, plain)) != NULL)
+		return (Node *) nulled_like(work, placeholder, node);
+	if (time == NULL || !IsA(time, Var))
+		return NULL;
 	work->times = lappend(work->times, time);
-	return leave_in_place(work, node);
+	return leave_in_place(work, plain) ? node : NULL;
 }
 
 static bool
@@ -352,11 +413,12 @@ mutate(Node *node, void *argument)
 	return result;
 }
 
-/* An equivalence class with a constant has become restrictions, unless it is broken. */
+/* One with a constant has become restrictions, but in 15 may still order an outer join's rows. */
 static bool
-is_in_use(const EquivalenceClass *class)
+is_in_use(const Work *work, const EquivalenceClass *class)
 {
-	return class->ec_merged == NULL && (!class->ec_has_const || class->ec_broken);
+	return class->ec_merged == NULL &&
+		   (!class->ec_has_const || class->ec_broken || work->is_nullable);
 }
 
 static bool
@@ -367,14 +429,14 @@ is_of_joins(const EquivalenceClass *class)
 
 /* The members of the classes that give join conditions, or of the others. */
 static List *
-list_members(PlannerInfo *root, bool of_joins)
+list_members(const Work *work, bool of_joins)
 {
 	List *members = NIL;
 	ListCell *class;
 	ListCell *member;
 
-	foreach(class, root->eq_classes)
-		if (is_in_use(lfirst(class)) && is_of_joins(lfirst(class)) == of_joins)
+	foreach(class, work->root->eq_classes)
+		if (is_in_use(work, lfirst(class)) && is_of_joins(lfirst(class)) == of_joins)
 			foreach(member, ((EquivalenceClass *) lfirst(class))->ec_members)
 				if (!((EquivalenceMember *) lfirst(member))->em_is_child)
 					members = lappend(members, lfirst(member));
@@ -395,11 +457,12 @@ exprs_of_members(List *members)
 static bool
 cover_joins(Work *work)
 {
-	List	 *conditions = exprs_of_members(list_members(work->root, true));
+	List	 *conditions = exprs_of_members(list_members(work, true));
 	ListCell *cell;
 
 	foreach(cell, work->rel->joininfo)
 		conditions = lappend(conditions, lfirst_node(RestrictInfo, cell)->clause);
+	conditions = (List *) below_nulling(work, (Node *) conditions);
 	if (!cs_cover_above(work->cover, (Node *) conditions))
 		return false;
 	work->rewrite.in_place = conditions;
@@ -445,7 +508,7 @@ set_outputs(Work *work)
 	target->exprs = NIL;
 	foreach(cell, pull_var_clause((Node *) work->rewrite.in_place, PVC_RECURSE_PLACEHOLDERS))
 		if (lfirst_node(Var, cell)->varno == work->rel->relid)
-			target->exprs = list_append_unique(target->exprs, cs_cover_plain_column(lfirst(cell)));
+			target->exprs = list_append_unique(target->exprs, lfirst(cell));
 	foreach(cell, work->rewrite.placeholders)
 	{
 		add_placeholder(work->root, lfirst(cell));
@@ -510,11 +573,26 @@ is_alone(PlannerInfo *root, const RelOptInfo *rel)
 	return true;
 }
 
+static bool
+is_nullable(PlannerInfo *root, const RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, root->join_info_list)
+	{
+		SpecialJoinInfo *join = lfirst(cell);
+
+		if (bms_overlap(rel->relids, join->syn_righthand) ||
+			(join->jointype == JOIN_FULL && bms_overlap(rel->relids, join->syn_lefthand)))
+			return true;
+	}
+	return false;
+}
+
 void
 cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 {
 	CsRewrite *rewrite = palloc0(sizeof(CsRewrite));
-	List	  *members = list_members(root, false);
 	ListCell  *cell;
 
 	rel->fdw_private = rewrite;
@@ -522,7 +600,9 @@ cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 		return;
 	foreach(cell, covers)
 	{
-		Work  work = {root, rel, lfirst(cell), .is_alone = is_alone(root, rel)};
+		Work  work = {root, rel, lfirst(cell), .is_alone = is_alone(root, rel),
+					  .is_nullable = is_nullable(root, rel)};
+		List *members = list_members(&work, false);
 		List *exprs = try_cover(&work, members);
 
 		if (exprs != NIL)

@@ -24,6 +24,8 @@ GRANT SELECT ON rollups TO PUBLIC;
 -- The rest is for the planner alone: see exec/partial.c and exec/partial_generic.c.
 CREATE FUNCTION partial(text, VARIADIC "any") RETURNS bytea
 	AS 'MODULE_PATHNAME', 'columnstore_partial' LANGUAGE c STABLE PARALLEL SAFE;
+CREATE AGGREGATE merge_moments(float8[]) (
+	sfunc = float8_combine, stype = float8[], initcond = '{0,0,0}', combinefunc = float8_combine, parallel = safe);
 CREATE FUNCTION state_take_row(internal, VARIADIC "any") RETURNS internal
 	AS 'MODULE_PATHNAME', 'columnstore_state_take_row' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 CREATE FUNCTION state_take_state(internal, bytea, anyelement) RETURNS internal

@@ -62,6 +62,13 @@ cs_rollups_are_stale(const CsEntry *entry, uint64 signature)
 	return cs_entry_is_tablet(entry) && entry->rollups_stamp != cs_rollups_stamp(entry, signature);
 }
 
+/* Are they by the present definitions, though perhaps from before some rows died? */
+static inline bool
+cs_rollups_are_current(const CsEntry *entry, uint64 signature)
+{
+	return signature != 0 && entry->rollups_stamp - signature <= entry->ndead;
+}
+
 /*
  * Give a stored tablet the table's rollups, in a new blob that is an orphan until the
  * entry is in the directory.  An error in a definition only costs the tablet that rollup.
