@@ -98,9 +98,30 @@ cs_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *met
 	return path;
 }
 
+/* The same Var or PlaceHolderVar, whichever outer joins it names; or NULL. */
+static Node *
+find_column(List *columns, Node *sought)
+{
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		Node *column = lfirst(cell);
+
+		if (IsA(sought, Var) && IsA(column, Var) ?
+				((Var *) sought)->varno == ((Var *) column)->varno &&
+					((Var *) sought)->varattno == ((Var *) column)->varattno :
+				IsA(sought, PlaceHolderVar) && IsA(column, PlaceHolderVar) &&
+					((PlaceHolderVar *) sought)->phid == ((PlaceHolderVar *) column)->phid)
+			return column;
+	}
+	return NULL;
+}
+
 void
 cs_path_set_children(CustomPath *path, List *children)
 {
+	List	 *inputs = NIL;
 	ListCell *cell;
 
 	path->custom_paths = children;
@@ -108,11 +129,17 @@ cs_path_set_children(CustomPath *path, List *children)
 	{
 		Path *child = lfirst(cell);
 
+		inputs = list_concat(inputs, child->pathtarget->exprs);
 		path->path.parallel_safe &= child->parallel_safe;
 #if PG_VERSION_NUM >= 180000
 		path->path.disabled_nodes += child->disabled_nodes;
 #endif
 	}
+
+	/* The columns in a placeholder that is computed here are respelled, which a later target list would undo. */
+	foreach(cell, IS_JOIN_REL(path->path.parent) ? path->path.pathtarget->exprs : NIL)
+		if (IsA(lfirst(cell), PlaceHolderVar) && find_column(inputs, lfirst(cell)) == NULL)
+			path->flags &= ~CUSTOMPATH_SUPPORT_PROJECTION;
 }
 
 void
@@ -193,36 +220,34 @@ cs_plan_over_child(List *exprs, const Plan *child)
 	return (List *) result;
 }
 
-static bool
-is_same_column(Node *a, Node *b)
-{
-	if (IsA(a, Var) && IsA(b, Var))
-		return ((Var *) a)->varno == ((Var *) b)->varno &&
-			   ((Var *) a)->varattno == ((Var *) b)->varattno;
-	return IsA(a, PlaceHolderVar) && IsA(b, PlaceHolderVar) &&
-		   ((PlaceHolderVar *) a)->phid == ((PlaceHolderVar *) b)->phid;
-}
-
 static Node *
 respell_columns(Node *node, void *columns)
 {
-	ListCell *cell;
+	Node *same = node != NULL ? find_column(columns, node) : NULL;
 
-	if (node != NULL && (IsA(node, Var) || IsA(node, PlaceHolderVar)))
-		foreach(cell, (List *) columns)
-			if (is_same_column(node, lfirst(cell)))
-				return copyObject(lfirst(cell));
-	return expression_tree_mutator(node, respell_columns, columns);
+	return same != NULL ? copyObject(same) :
+						  expression_tree_mutator(node, respell_columns, columns);
 }
 
 void
 cs_plan_match_nulling(CustomScan *plan, List *outputs)
 {
-	List *columns = list_concat_copy(outputs, get_tlist_exprs(plan->custom_scan_tlist, true));
+	List	 *columns = NIL;
+	ListCell *cell;
 
-	plan->custom_scan_tlist = (List *) respell_columns((Node *) plan->custom_scan_tlist, columns);
+	foreach(cell, plan->custom_scan_tlist)
+	{
+		TargetEntry *entry = lfirst(cell);
+		Node		*output = find_column(outputs, (Node *) entry->expr);
+
+		if (output != NULL)
+			entry->expr = (Expr *) copyObject(output);
+		columns = lappend(columns, entry->expr);
+	}
 	plan->custom_exprs = (List *) respell_columns((Node *) plan->custom_exprs, columns);
 	plan->scan.plan.qual = (List *) respell_columns((Node *) plan->scan.plan.qual, columns);
+	plan->scan.plan.targetlist =
+		(List *) respell_columns((Node *) plan->scan.plan.targetlist, columns);
 }
 
 static bool
