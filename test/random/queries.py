@@ -215,16 +215,23 @@ class Queries:
             outputs, alias
         )
 
+    def padded(self, alias: str) -> tuple[Node, list[Reference]]:
+        """A subquery with an outer join of its own, and outputs that are not null where its columns are."""
+        outputs = "x.id, coalesce(y.id, -1) AS k, 7 AS n, coalesce(x.id, 0) + y.id AS s"
+        join = f"d x {self.rng.choice(['LEFT', 'LEFT', ''])} JOIN d y ON y.id = x.id + {self.rng.choice([1, 5])}"
+        columns = [self.d[0], *(Reference("int4", name) for name in "kns")]
+        return word(f"(SELECT {outputs} FROM {join}) {alias}"), aliased(columns, alias)
+
     def join(self) -> Query:
         """Table t and one to three others. Only one join may multiply its rows by those of d."""
         rng, columns = self.rng, aliased(self.t, "a")
-        source, row_ids, tables = word("t a"), [columns[0]], ["d", "d", "d", "e", "t", "groups"]
+        source, row_ids, tables = word("t a"), [columns[0]], ["d", "d", "d", "e", "t", "groups", "padded"]
         for alias in "bcf"[: rng.choice([1, 1, 1, 2, 2, 3])]:
             table = rng.choice(tables)
             tables = [name for name in tables if name != table] if table == "d" else tables
             right, added = word(f"{table} {alias}"), aliased(self.t if table == "t" else self.d, alias)
-            if table == "groups":
-                right, added = self.grouped(alias)
+            if table in ("groups", "padded"):
+                right, added = self.grouped(alias) if table == "groups" else self.padded(alias)
                 on = Node("bool", "{} = {}", self.matching(columns, added[:2]))
             else:
                 on = self.equalities(columns, added, table != "d")

@@ -125,8 +125,10 @@ def rollup_query(queries: Queries, rollup: Rollup) -> Query:
     pairs = [(key, other) for key in make.keys for other in others if key.type == other.type]
     on = Node("bool", "{} = {}", rng.choice(pairs)) if pairs and rng.random() < 0.8 else word("d_id < 3")
     names = ", ".join(column.template for column in others)
-    methods = ["", "", "", "LEFT ", "RIGHT ", *(["FULL "] if on.children else [])]
-    source = Node("", f"t {rng.choice(methods)}JOIN d b ({names}) ON {{}}", (on,))
+    method = rng.choice(["", "", "", "LEFT ", "RIGHT ", *(["FULL "] if on.children else [])])
+    if method == "FULL " and not on.children[0].sql().isidentifier():  # an expression may be folded to a constant
+        method = "RIGHT "
+    source = Node("", f"t {method}JOIN d b ({names}) ON {{}}", (on,))
     if rng.random() < 0.2:
         source = Node("", f"{{}} {rng.choice(['LEFT', 'RIGHT'])} JOIN (SELECT id FROM e WHERE id < 30) c (c_id) ON c_id = d_id", (source,))
     return replace(queries.select(source, (), make, kinds), nested=True)
