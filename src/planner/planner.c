@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "commands/extension.h"
 #include "exec/rollup.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
@@ -15,6 +14,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
+#include "planner/citus.h"
 #include "planner/paths.h"
 #include "planner/planner.h"
 #include "planner/statistics.h"
@@ -34,20 +34,35 @@ static set_join_pathlist_hook_type	previous_join_hook;
 static create_upper_paths_hook_type previous_upper_hook;
 static ExecutorStart_hook_type		previous_start_hook;
 
-/* Citus turns the query back into SQL for its shards, and can do that only with what the parser made. */
+/* The query being planned is known to be none that Citus distributes. */
+static bool is_local_query;
+
 static bool
-may_be_distributed(void)
+may_use_rollups(void)
 {
-	return previous_planner_hook != NULL && OidIsValid(get_extension_oid("citus", true));
+	return vectorize && use_rollups && (is_local_query || !cs_citus_is_installed());
 }
 
 static PlannedStmt *
 plan_query(Query *query, const char *text, int options, ParamListInfo parameters)
 {
-	if (vectorize && !may_be_distributed())
-		cs_subqueries_to_joins(query);
-	return (previous_planner_hook ? previous_planner_hook : standard_planner)(query, text, options,
-																			  parameters);
+	bool		 was_local = is_local_query;
+	PlannedStmt *plan;
+
+	is_local_query = previous_planner_hook == NULL || !cs_citus_distributes(query);
+	PG_TRY();
+	{
+		if (vectorize && is_local_query)
+			cs_subqueries_to_joins(query);
+		plan = (previous_planner_hook ? previous_planner_hook :
+										standard_planner)(query, text, options, parameters);
+	}
+	PG_FINALLY();
+	{
+		is_local_query = was_local;
+	}
+	PG_END_TRY();
+	return plan;
 }
 
 static bool
@@ -62,7 +77,7 @@ note_relation(PlannerInfo *root, Oid relid, bool is_parent, RelOptInfo *rel)
 {
 	if (previous_info_hook != NULL)
 		previous_info_hook(root, relid, is_parent, rel);
-	if (vectorize && use_rollups && !is_parent && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+	if (may_use_rollups() && !is_parent && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
 		cs_consider_rollups(root, rel);
 }
 
@@ -72,8 +87,7 @@ add_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte)
 	if (previous_rel_hook != NULL)
 		previous_rel_hook(root, rel, rti, rte);
 	cs_add_scan_paths(root, rel, rte, vectorize);
-	if (vectorize && use_rollups && !rte->inh && rel->reloptkind == RELOPT_BASEREL &&
-		!IS_DUMMY_REL(rel))
+	if (may_use_rollups() && !rte->inh && rel->reloptkind == RELOPT_BASEREL && !IS_DUMMY_REL(rel))
 		cs_consider_rollups(root, rel);
 	if (vectorize)
 		cs_add_rollup_paths(root, rel, rte);
