@@ -14,6 +14,17 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
+/* A wide row's values lie on more memory pages than the processor keeps at hand. */
+#define LOOKAHEAD_NCOLUMNS 16
+
+/* Where a column of the slot gets its values during one batch. */
+typedef struct Source
+{
+	const Datum	 *datums;
+	const CsMask *nulls;
+	int			  column;
+} Source;
+
 Node *
 cs_node_create(Size nbytes, const CsNodeMethods *methods)
 {
@@ -62,7 +73,6 @@ cs_node_begin(CustomScanState *state, EState *estate, int eflags)
 	node->nparticipants = 1;
 	node->rowid_column = -1;
 	node->slot = ExecStoreAllNullTuple(state->ss.ss_ScanTupleSlot);
-	node->datums = palloc((node->slot->tts_tupleDescriptor->natts + 1) * sizeof(Datum *));
 	list_row_columns((Node *) list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual), node);
 	cs_scratch_init(&node->scratch);
 	cs_compiler_init(&node->compiler, state->ss.ps.ps_ExprContext);
@@ -155,13 +165,21 @@ unpack(CsNode *node, CsBatch *batch)
 		list_row_columns((Node *) node->quals[i].source, node);
 		MemoryContextSwitchTo(caller_context);
 	}
+	if (node->sources == NULL)
+		node->sources = MemoryContextAllocZero(
+			node->state.ss.ps.state->es_query_cxt,
+			(node->slot->tts_tupleDescriptor->natts + LOOKAHEAD_NCOLUMNS) * sizeof(Source));
 	node->batch = batch;
 	node->rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
 	foreach(cell, node->row_columns)
-		node->datums[lfirst_int(cell)] =
-			cs_vector_datums(batch->scratch, cs_batch_column(batch, lfirst_int(cell)), &node->rows);
+	{
+		const CsVector *vector = cs_batch_column(batch, lfirst_int(cell));
+
+		node->sources[foreach_current_index(cell)] = (Source){
+			cs_vector_datums(batch->scratch, vector, &node->rows), vector->nulls, lfirst_int(cell)};
+	}
 	if (node->rowid_column >= 0)
-		node->datums[node->rowid_column] = cs_batch_column(batch, node->rowid_column)->values;
+		node->rowids = cs_batch_column(batch, node->rowid_column)->values;
 }
 
 /* The slot's values are never its own, unless a parent has materialized it. */
@@ -169,20 +187,21 @@ static inline TupleTableSlot *
 store_row(CsNode *node, int row)
 {
 	TupleTableSlot *slot = node->slot;
-	ListCell	   *cell;
+	const Source   *end = node->sources + list_length(node->row_columns);
 
 	if (unlikely(TTS_SHOULDFREE(slot) || TTS_EMPTY(slot)))
 		ExecStoreAllNullTuple(slot);
-	foreach(cell, node->row_columns)
+	for (const Source *source = node->sources; source < end; source++)
 	{
-		int			  column = lfirst_int(cell);
-		const CsMask *nulls = node->batch->columns[column]->nulls;
-
-		slot->tts_values[column] = node->datums[column][row];
-		slot->tts_isnull[column] = nulls != NULL && cs_mask_test(nulls, row);
+		__builtin_prefetch(
+			(void *) ((uintptr_t) source[LOOKAHEAD_NCOLUMNS].datums + row * sizeof(Datum)));
+		__builtin_prefetch(source[LOOKAHEAD_NCOLUMNS].nulls);
+		slot->tts_values[source->column] = source->datums[row];
+		slot->tts_isnull[source->column] =
+			source->nulls != NULL && cs_mask_test(source->nulls, row);
 	}
 	if (node->rowid_column >= 0)
-		cs_rowid_to_tid(node->datums[node->rowid_column][row], &slot->tts_tid);
+		cs_rowid_to_tid(node->rowids[row], &slot->tts_tid);
 	return slot;
 }
 

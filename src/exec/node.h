@@ -80,7 +80,8 @@ struct CsNode
 	TupleTableSlot *slot;
 	List		   *row_columns;
 	int				rowid_column; /* or -1 */
-	const Datum	  **datums;		  /* by column */
+	const Datum	   *rowids;
+	struct Source  *sources; /* one for each of row_columns */
 	CsBatch		   *batch;
 	CsRows			rows;
 	int				position; /* in rows */

@@ -189,7 +189,6 @@ project_readings(CsScan *scan)
 									widened(node->slot->tts_tupleDescriptor, scan->readings),
 									&TTSOpsVirtual);
 	ExecStoreAllNullTuple(node->slot)->tts_tableOid = RelationGetRelid(state->ss_currentRelation);
-	node->datums = palloc(node->slot->tts_tupleDescriptor->natts * sizeof(Datum *));
 	state->ss_ScanTupleSlot = node->slot;
 	state->ps.scandesc = node->slot->tts_tupleDescriptor;
 	state->ps.ps_ProjInfo = ExecBuildProjectionInfo(targetlist, state->ps.ps_ExprContext,
