@@ -17,7 +17,7 @@
 /* Tablets are moved down when more than this share of the file is free. */
 #define MAX_FREE_SHARE(job) ((job)->options->is_idle ? 1.0 / 16 : 0.25)
 
-/* Truncation searches all shared buffers, which a worker does not do for so little. */
+/* Truncation searches all shared buffers and flushes WAL, which is not worth so little. */
 #define SPARE_NPAGES 16
 
 static void
@@ -83,14 +83,15 @@ static bool
 shrink_file(CsJob *job)
 {
 	CsTable *table = job->table;
-	bool	 is_idle = job->options->is_idle;
+	bool	 is_empty = table->meta.lists[CS_LIST_DIRECTORY].nitems == 0;
+	bool	 spares = job->options->is_idle || (job->options->is_routine && !is_empty);
 
 	cs_progress_phase(CS_PHASE_SHRINK);
-	if (is_idle && cs_reclaim_sweep(table) + SPARE_NPAGES >= RelationGetNumberOfBlocks(table->rel))
+	if (spares && cs_reclaim_sweep(table) + SPARE_NPAGES >= RelationGetNumberOfBlocks(table->rel))
 		return true;
 
 	/* A tablet that the free pages cannot hold has to step aside before it can fill them. */
-	if (move_tail(job, true) && is_idle && move_tail(job, false))
+	if (move_tail(job, true) && move_tail(job, false))
 		move_tail(job, true);
 	return cs_reclaim_truncate(table);
 }

@@ -9,10 +9,11 @@
 
 typedef struct CsCompactOptions
 {
-	bool major;	  /* leave no dead row and no tablet that could be merged */
-	bool shrink;  /* move tablets down, and truncate the file */
-	bool is_idle; /* no writes are expected that would use its free pages */
-	int	 elevel;  /* for reports of what was done */
+	bool major;		 /* leave no dead row and no tablet that could be merged */
+	bool shrink;	 /* move tablets down, and truncate the file */
+	bool is_idle;	 /* no writes are expected that would use its free pages */
+	bool is_routine; /* a few free pages may stay */
+	int	 elevel;	 /* for reports of what was done */
 } CsCompactOptions;
 
 /*

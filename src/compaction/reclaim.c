@@ -22,14 +22,27 @@
 int cs_standby_delay = 300;
 
 /* A stale answer costs at worst a recovery conflict, so no lock is taken. */
+/* Logical decoding reads WAL, and no table. */
+static bool
+streams_to_standby(const WalSnd *sender)
+{
+	for (int i = 0; i < max_replication_slots; i++)
+	{
+		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		if (slot->in_use && SlotIsLogical(slot) && slot->active_pid == sender->pid)
+			return false;
+	}
+	return sender->pid != 0 && sender->state != WALSNDSTATE_BACKUP;
+}
+
 static bool
 has_standbys(Relation rel)
 {
 	bool found = false;
 
 	for (int i = 0; i < max_wal_senders; i++)
-		found |=
-			WalSndCtl->walsnds[i].pid != 0 && WalSndCtl->walsnds[i].state != WALSNDSTATE_BACKUP;
+		found |= streams_to_standby(&WalSndCtl->walsnds[i]);
 	for (int i = 0; i < max_replication_slots; i++)
 		found |= ReplicationSlotCtl->replication_slots[i].in_use &&
 				 SlotIsPhysical(&ReplicationSlotCtl->replication_slots[i]);

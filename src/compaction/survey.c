@@ -18,7 +18,8 @@ cs_survey_tables(void)
 	HeapTuple	  tuple;
 
 	while (OidIsValid(method) && (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
-		if (((Form_pg_class) GETSTRUCT(tuple))->relam == method)
+		if (((Form_pg_class) GETSTRUCT(tuple))->relam == method &&
+			RELKIND_HAS_STORAGE(((Form_pg_class) GETSTRUCT(tuple))->relkind))
 			relids = lappend_oid(relids, ((Form_pg_class) GETSTRUCT(tuple))->oid);
 	table_endscan(scan);
 	table_close(classes, AccessShareLock);

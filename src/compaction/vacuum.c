@@ -68,6 +68,7 @@ void
 cs_vacuum(Relation rel, VacuumParams *params, BufferAccessStrategy strategy)
 {
 	CsCompactOptions options = {.shrink = params->truncate != VACOPTVALUE_DISABLED,
+								.is_routine = true,
 								.elevel = params->options & VACOPT_VERBOSE ? INFO : DEBUG2};
 	MultiXactId		 oldest_multixact = GetOldestMultiXactId();
 	TimestampTz		 started = GetCurrentTimestamp();

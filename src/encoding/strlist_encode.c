@@ -12,6 +12,7 @@
 #include "encoding/zstd_frame.h"
 
 #define SAMPLE_NBYTES (32 * 1024)
+#define MIN_SAMPLE_NBYTES (8 * 1024) /* training on more would be most of a small load's time */
 #define SAMPLE_PIECE_NBYTES 256
 #define SAMPLE_MAX_NPIECES 4096
 
@@ -91,7 +92,7 @@ static double
 try_fsst(Position position, uint64 nbytes, CsFsstEncoder **encoder)
 {
 	CsSlice *sample = palloc(SAMPLE_MAX_NPIECES * sizeof(CsSlice));
-	uint64	 thinning = Max(nbytes / SAMPLE_NBYTES, 1);
+	uint64	 thinning = Max(nbytes / SAMPLE_NBYTES, Min(nbytes / MIN_SAMPLE_NBYTES + 1, 10));
 	uint64	 average_nbytes = Min(nbytes / (position.end - position.string), SAMPLE_PIECE_NBYTES);
 	uint64	 stride = Max(thinning * average_nbytes, nbytes / SAMPLE_MAX_NPIECES + 1);
 	char	 out[2 * SAMPLE_PIECE_NBYTES];

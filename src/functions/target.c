@@ -47,7 +47,8 @@ static bool
 is_columnstore(Oid relid, Oid method)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, relid);
-	bool answer = HeapTupleIsValid(tuple) && ((Form_pg_class) GETSTRUCT(tuple))->relam == method;
+	bool answer = HeapTupleIsValid(tuple) && ((Form_pg_class) GETSTRUCT(tuple))->relam == method &&
+				  RELKIND_HAS_STORAGE(((Form_pg_class) GETSTRUCT(tuple))->relkind);
 
 	if (HeapTupleIsValid(tuple))
 		ReleaseSysCache(tuple);
@@ -82,6 +83,12 @@ cs_target_expand(Oid relid)
 bool
 cs_target_may_maintain(Oid relid)
 {
+#if PG_VERSION_NUM >= 170000
+	bool is_missing = false;
+
+	if (pg_class_aclcheck_ext(relid, GetUserId(), ACL_MAINTAIN, &is_missing) == ACLCHECK_OK)
+		return true;
+#endif
 	return object_ownercheck(RelationRelationId, relid, GetUserId()) ||
 		   object_ownercheck(DatabaseRelationId, MyDatabaseId, GetUserId());
 }

@@ -24,7 +24,7 @@ extern void cs_target_check_kind(Oid relid);
 /* The OIDs of a columnstore table, or of the columnstore partitions of a table.  Takes no lock. */
 extern List *cs_target_expand(Oid relid);
 
-/* As for VACUUM: the owner of the table or of the database. */
+/* As for VACUUM: the owner of the table or of the database, or a holder of MAINTAIN. */
 extern bool cs_target_may_maintain(Oid relid);
 extern void cs_target_check_maintain(Oid relid);
 

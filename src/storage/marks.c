@@ -468,9 +468,13 @@ cs_marks_put(CsTable *table, CsMarkSet *set, const CsMark *mark)
 	return true;
 }
 
-/* Merge the page that starts at an id into the one before, if both fit.  Needs the structure lock. */
-static void
-merge_pages(CsTable *table, CsRowId rowid, CsMarkSet *set)
+/*
+ * Merge the page that starts at an id into the one before, if both fit.  That is found by
+ * its own first id, as its last leads through all that were merged into it.  Needs the
+ * structure lock.
+ */
+static bool
+merge_pages(CsTable *table, CsRowId left_rowid, CsRowId rowid, CsMarkSet *set)
 {
 	Buffer	 left;
 	Buffer	 right;
@@ -478,21 +482,22 @@ merge_pages(CsTable *table, CsRowId rowid, CsMarkSet *set)
 
 	/* With the list up to date, finding the second page does not go back to the metapage. */
 	cs_table_refresh(table, CS_LOAD(CS_LIST_MARKS));
-	left = find_page(table, rowid - 1, BUFFER_LOCK_EXCLUSIVE);
+	left = find_page(table, left_rowid, BUFFER_LOCK_EXCLUSIVE);
 	right = find_page(table, rowid, BUFFER_LOCK_EXCLUSIVE);
 	start_set(set, left);
 	collect_live(table, left, set);
 	collect_live(table, right, set);
-	if (set->nmarks == CS_PAGE_NMARKS)
+	if (set->nmarks == CS_PAGE_NMARKS || set->end_rowid != rowid)
 	{
 		UnlockReleaseBuffer(right);
 		UnlockReleaseBuffer(left);
-		return;
+		return false;
 	}
 	cs_change_begin(&change, table->rel);
 	fill_page(&change, left, set->first_rowid, page_of(right)->end_rowid, set);
 	((CsPageHeader *) cs_change_page(&change, right, sizeof(CsPageHeader)))->closed = true;
 	cs_change_finish(&change);
+	return true;
 }
 
 /* Take merged pages off the list, and the only other one too if it is empty. */
@@ -547,6 +552,7 @@ cs_marks_prune(CsTable *table)
 {
 	CsMarkSet set;
 	int		  nbefore = CS_PAGE_NMARKS;
+	CsRowId	  left_rowid = 0;
 
 	cs_table_refresh(table, CS_LOAD(CS_LIST_MARKS));
 	if (table->meta.lists[CS_LIST_MARKS].nitems == 0)
@@ -554,6 +560,7 @@ cs_marks_prune(CsTable *table)
 	for (CsRowId rowid = 0, end; rowid != CS_END_OF_ROWIDS; rowid = end)
 	{
 		Buffer buffer;
+		bool   was_merged = false;
 
 		vacuum_delay_point(false);
 		buffer = find_page(table, rowid, BUFFER_LOCK_EXCLUSIVE);
@@ -568,10 +575,11 @@ cs_marks_prune(CsTable *table)
 		if (nbefore + set.nmarks <= CS_PAGE_NMARKS * 2 / 3 || (rowid > 0 && set.nmarks == 0))
 		{
 			cs_table_lock(table);
-			merge_pages(table, rowid, &set);
+			was_merged = merge_pages(table, left_rowid, rowid, &set);
 			cs_table_unlock(table);
 		}
 		nbefore = set.nmarks;
+		left_rowid = was_merged ? left_rowid : rowid;
 	}
 	cs_table_lock(table);
 	rewrite_list(table);

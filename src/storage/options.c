@@ -139,7 +139,8 @@ fill(Cached *cached, Relation rel)
 	collect_sort_key(cached, RelationGetDescr(rel));
 	cached->options.auto_compact =
 		cached->labels[0].choices[CS_SETTING_AUTO_COMPACT] != CS_TOGGLE_OFF;
-	cached->options.has_exclusion_constraint = has_exclusion_constraint(rel);
+	cached->options.has_exclusion_constraint =
+		rel->rd_rel->relhasindex && has_exclusion_constraint(rel);
 	cached->is_complete = true;
 }
 

@@ -79,6 +79,17 @@ for my $policy (sort keys %policies)
 		"$policy: a crash leaves all or none, and the next run does the rest");
 }
 
+# Tablets that have wholly expired take a few pages of WAL, however many rows they have.
+my $nbytes = sql($node, <<'SQL');
+SET columnstore.tablet_rows = 50000;
+CREATE TABLE large USING columnstore AS SELECT timestamp '2001-01-01' AS ts, generate_series(1, 100000) AS n;
+DO $$BEGIN PERFORM columnstore.configure('large', time_column => 'ts', ttl => '1 day'); END$$;
+SELECT pg_current_wal_insert_lsn() AS start \gset
+CALL columnstore.compact('large');
+SELECT pg_current_wal_insert_lsn() - :'start' WHERE NOT EXISTS (TABLE large);
+SQL
+ok($nbytes > 0 && $nbytes < 100000, 'whole tablets expire for less than a byte a row') or diag $nbytes;
+
 # A commit that waits for a standby that is not there holds a policy open with all its work done.
 my $standby = start_standby($node, 'standby', 'hot_standby_feedback = on');
 
