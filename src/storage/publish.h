@@ -16,7 +16,7 @@ extern bool cs_publish_is_needed(Relation rel);
 
 extern void cs_publish_inserts(Relation rel, TupleTableSlot **slots, int nslots);
 
-/* An update or, without a new row, a deletion. */
-extern void cs_publish_ending(CsTable *table, CsRow *old, TupleTableSlot *new);
+/* An update to the slot's values or, without a slot, a deletion. */
+extern void cs_publish_ending(CsTable *table, CsRow *row, TupleTableSlot *slot);
 
 #endif

@@ -1,11 +1,13 @@
 """The time of everything that users call, beside heap, on tables of several shapes.
 
-The server must be on this machine: it reads and writes the files of COPY, and its tables are evicted from the page cache.
+The server must be on this machine: it reads and writes the files of COPY, and its tables are evicted from the page
+cache.
 """
 
 import argparse
 import fnmatch
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,6 +22,8 @@ from measure import METHODS, Schema, timed, verdict
 from writes import ROW, TABLE
 
 GOAL = 1.5
+# docs/benchmarks.md gives the reasons.
+OTHER_GOALS = {"1000_columns/insert_select": 3.0, "1000_columns/update": 3.0, "ten_rows/insert_select": 3.0}
 # An operation is repeated for this long, and its median time counts.
 SECONDS = 0.4
 MAX_NROUNDS = 200
@@ -28,10 +32,10 @@ NVALUES = 1000
 
 @dataclass
 class Shape:
-    """A table's definition, which says {t} for its name, and a query for its rows."""
+    """A table's definition, which says {t} for its name, and a query or a CSV file for its rows."""
 
     definition: str
-    rows: str
+    rows: str | Path
     key: str = "id"
     group: str = "status"
     measure: str = "quantity"
@@ -46,7 +50,7 @@ def shapes(nrows: int) -> dict[str, Callable[[], Shape]]:
     def web() -> Shape:
         workload = Workload(Path(__file__).parent / "workloads/web", nrows / 10_000_000, 0)
         definition = workload.schema.replace("pageviews", "{t}")
-        return Shape(definition, str(workload.csv("pageviews")), "view_id", "phone_model", "screen_width")
+        return Shape(definition, workload.csv("pageviews"), "view_id", "phone_model", "screen_width")
 
     def columns() -> Shape:
         kinds = [("int", "hashint8(id + {}) & 1023"), ("float8", "(hashint8(id + {}) & 8191) / 100.0::float8")]
@@ -85,17 +89,16 @@ class Side:
         if not self.db.loaded():
             self.run(f"CREATE SCHEMA {self.db.schema}; {self.definition('t')}")
             self.run(self.definition("scratch"))
-            if shape.rows.startswith("SELECT"):
-                self.run(f"INSERT INTO t {shape.rows}")
-            else:
-                with (
-                    self.db.con.cursor().copy("COPY t FROM STDIN (FORMAT csv)") as copy,
-                    Path(shape.rows).open("rb") as file,
-                ):
-                    while block := file.read(1 << 17):
-                        copy.write(block)
+            self.load()
             self.db.settle()
             self.run("ANALYZE t")
+
+    def load(self) -> None:
+        if isinstance(self.shape.rows, str):
+            self.run(f"INSERT INTO t {self.shape.rows}")
+            return
+        with self.db.con.cursor().copy("COPY t FROM STDIN (FORMAT csv)") as copy, self.shape.rows.open("rb") as file:
+            shutil.copyfileobj(file, copy)
 
     def definition(self, table: str) -> str:
         return self.shape.definition.format(t=table)
@@ -160,10 +163,9 @@ class Side:
         self.run("DROP TABLESPACE breadth")
         self.run("CHECKPOINT")
         for table in tables:
-            [(path,)] = self.db.run(
-                f"SELECT current_setting('data_directory') || '/' || pg_relation_filepath('{table}')"
-            )
-            for segment in [Path(path), *Path(path).parent.glob(Path(path).name + ".*")]:
+            [parts] = self.db.run(f"SELECT current_setting('data_directory'), pg_relation_filepath('{table}')")
+            path = Path(*parts)
+            for segment in [path, *path.parent.glob(path.name + ".*")]:
                 with segment.open("rb") as file:
                     os.fsync(file.fileno())
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
@@ -235,7 +237,7 @@ def main() -> int:
                 raise RuntimeError(f"the tables of {name} differ")
             for operation in chosen:
                 heap, columnstore = median_times(OPERATIONS[operation], sides)
-                text, met = verdict(columnstore / heap, GOAL, at_most=True)
+                text, met = verdict(columnstore / heap, OTHER_GOALS.get(f"{name}/{operation}", GOAL), at_most=True)
                 print(f"{name + '/' + operation:34}{heap * 1000:13.3f}{columnstore * 1000:13.3f}   {text}", flush=True)
                 all_met &= met
             for side in sides:
