@@ -44,7 +44,7 @@ extern const CsCheck *cs_check_bind(CsBinding *binding, const CsPattern *pattern
 extern CsMatch cs_check_match(const CsCheck *check, CsPlace *place, CsEvidence evidence);
 
 /* A CsVectorTest, whose argument is a check. */
-extern void cs_check_test(const void *check, CsPlace *place, uint32 vectorno, CsMask *rows,
+extern void cs_check_test(const void *argument, CsPlace *place, uint32 vectorno, CsMask *rows,
 						  CsMask *sure);
 
 /* A set for the results of a search at some depth. */
@@ -59,6 +59,6 @@ extern CsFinding cs_search_parts(CsSearch *search, int depth, CsPlace *place, bo
 								 const void *const *parts, int nparts);
 extern CsFinding cs_search_chunk(CsSearch *search, int depth, CsPlace *place, int chunk,
 								 CsPredicate *predicate);
-extern CsFinding cs_check_search(CsSearch *search, int depth, CsPlace *place, const void *check);
+extern CsFinding cs_check_search(CsSearch *search, int depth, CsPlace *place, const void *argument);
 
 #endif

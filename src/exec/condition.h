@@ -44,8 +44,8 @@ extern CsMatch cs_condition_match(CsCondition *condition, CsPlace *place, CsEvid
 /* Clear failing rows of the current vector.  True if the rest pass the qualifier. */
 extern bool cs_condition_filter(CsCondition *condition, CsPlace *place, CsMask *rows);
 
-/* Find the rows of the tablet that may pass, as cs_search_parts() does. */
+/* Find the rows of the tablet that may pass a condition, as cs_search_parts() does. */
 extern CsFinding cs_condition_search(CsSearch *search, int depth, CsPlace *place,
-									 const void *condition);
+									 const void *argument);
 
 #endif

@@ -34,59 +34,85 @@ read_all(const CsFrame *frame, CsCursor *cursor)
 	return cs_cursor_read(cursor, frame->vectorno, frame->rows, frame->nlanes);
 }
 
+static bool
+is_dense(const CsFrame *frame)
+{
+	return frame->positions == NULL && frame->rows == NULL;
+}
+
+/* Set the values of some lanes, or their bits in *nulls. */
+static void
+read_some(const CsFrame *frame, int chunk, bool is_first, const CsMask *lanes, Datum *values,
+		  CsMask *nulls)
+{
+	CsPlace		   *place = frame->place;
+	CsCursor	   *cursor = cs_place_reader(place, cs_place_open(place, chunk, !is_first));
+	CsType			type = cs_tablet_summary(place->tablet, chunk)->type;
+	CsMask			present = *lanes;
+	uint16			list[CS_VECTOR_NROWS + 8];
+	uint32			positions[CS_VECTOR_NROWS];
+	const CsVector *packed;
+	int				count;
+
+	if (is_dense(frame))
+		cs_cursor_filter(cursor, frame->vectorno, cs_tags_predicate(CS_TAGS_ANY), &present);
+	count = cs_mask_rows(&present, list);
+	for (int i = 0; i < count; i++)
+		positions[i] = cs_frame_position(frame, list[i]);
+	packed = count > 0 ? cs_cursor_gather(cursor, positions, count) : NULL;
+	for (int i = 0; i < count; i++)
+	{
+		if (packed->nulls != NULL && cs_mask_test(packed->nulls, i))
+			cs_mask_unset(&present, list[i]);
+		else
+			values[list[i]] = is_first ? packed->values[i] :
+										 cs_lane_copy(frame->scratch, packed->values[i], type);
+	}
+	cs_mask_or(nulls, lanes);
+	cs_mask_remove(nulls, &present);
+}
+
 /* Add some lanes to the Datums that have been read, if any have. */
 static void
 read_more(const CsFrame *frame, int chunk, CsOpenChunk *open, const CsMask *lanes)
 {
-	CsScratch	   *scratch = frame->scratch;
-	bool			is_first = open->frame != frame->serial;
-	CsRows			rows = cs_rows_of(scratch, lanes, frame->nlanes);
-	CsType			type = cs_tablet_summary(frame->place->tablet, chunk)->type;
-	Datum		   *values;
-	CsMask			nulls = {0};
-	uint32			positions[CS_VECTOR_NROWS];
-	const CsVector *packed;
+	CsScratch *scratch = frame->scratch;
+	bool	   is_first = open->frame != frame->serial;
+	Datum	  *values = is_first ? (Datum *) cs_scratch_lanes(scratch, frame->nlanes) :
+								   unconstify(Datum *, open->vector->values);
+	CsMask	   nulls = {0};
 
-	for (int i = 0; i < rows.count; i++)
-		positions[i] = cs_frame_position(frame, rows.list[i]);
-	packed = cs_cursor_gather(
-		cs_place_reader(frame->place, cs_place_open(frame->place, chunk, !is_first)), positions,
-		rows.count);
 	if (is_first)
-	{
-		values = (Datum *) cs_scratch_lanes(scratch, frame->nlanes);
 		cs_mask_clear(&open->valid);
-	}
-	else
-	{
-		values = unconstify(Datum *, open->vector->values);
-		nulls = open->vector->nulls != NULL ? *open->vector->nulls : nulls;
-	}
-	for (int i = 0; i < rows.count; i++)
-	{
-		if (packed->nulls != NULL && cs_mask_test(packed->nulls, i))
-			cs_mask_set(&nulls, rows.list[i]);
-		else
-			values[rows.list[i]] =
-				is_first ? packed->values[i] : cs_lane_copy(scratch, packed->values[i], type);
-	}
+	else if (open->vector->nulls != NULL)
+		nulls = *open->vector->nulls;
+	read_some(frame, chunk, is_first, lanes, values, &nulls);
 	cs_mask_or(&open->valid, lanes);
 	open->vector = cs_scratch_vector(
 		scratch, &(CsVector){.values = values, .nulls = cs_scratch_nulls(scratch, &nulls)});
 }
 
-/* Strings without a dictionary, and documents, are too dear to decode for lanes that are out. */
+/* Strings without a dictionary, and documents, are too dear to decode for lanes that are out or null. */
+static bool
+is_read_whole(const CsFrame *frame, int chunk, const CsMask *lanes)
+{
+	const CsSummary *summary = cs_tablet_summary(frame->place->tablet, chunk);
+
+	return summary->form != CS_FORM_DATUM || summary->type.length != -1 ||
+		   cs_mask_is_empty(lanes) ||
+		   (cs_mask_count(lanes) >= frame->nlanes * 3 / 4 &&
+			summary->nnulls <= cs_nested_nrows(frame->place->tablet, chunk) / 2);
+}
+
 static const CsVector *
 read_eagerly(const CsFrame *frame, int chunk, const CsMask *lanes)
 {
-	CsOpenChunk		*open = cs_place_open(frame->place, chunk, false);
-	const CsSummary *summary = cs_tablet_summary(frame->place->tablet, chunk);
-	CsMask			 missing = *lanes;
+	CsOpenChunk *open = cs_place_open(frame->place, chunk, false);
+	CsMask		 missing = *lanes;
 
 	if (open->frame == frame->serial)
 		cs_mask_remove(&missing, &open->valid);
-	else if (summary->form != CS_FORM_DATUM || summary->type.length != -1 ||
-			 cs_mask_is_empty(lanes) || cs_mask_count(lanes) >= frame->nlanes * 3 / 4)
+	else if (is_read_whole(frame, chunk, lanes))
 	{
 		open->vector = read_all(frame, cs_place_reader(frame->place, open));
 		cs_mask_fill(&open->valid, CS_VECTOR_NROWS);
@@ -230,9 +256,7 @@ cs_lazy_settle(CsBatch *batch, const CsVector *vector, const CsMask *rows)
 static bool
 is_whole_vector(const CsVector *vector)
 {
-	const CsFrame *frame = cs_lazy_of(vector)->frame;
-
-	return vector->codes == own_lanes() && frame->positions == NULL && frame->rows == NULL;
+	return vector->codes == own_lanes() && is_dense(cs_lazy_of(vector)->frame);
 }
 
 void

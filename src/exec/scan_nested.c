@@ -165,8 +165,8 @@ widened(TupleDesc table, List *readings)
 	TupleDesc descriptor = CreateTemplateTupleDesc(table->natts + 1 + list_length(readings));
 	ListCell *cell;
 
-	for (AttrNumber attno = 1; attno <= table->natts; attno++)
-		TupleDescCopyEntry(descriptor, attno, table, attno);
+	for (int attno = 1; attno <= table->natts; attno++)
+		TupleDescCopyEntry(descriptor, (AttrNumber) attno, table, (AttrNumber) attno);
 	foreach(cell, lcons(makeBoolConst(false, true), list_copy(readings)))
 		TupleDescInitEntry(descriptor,
 						   (AttrNumber) (table->natts + 1 + foreach_current_index(cell)), NULL,

@@ -37,6 +37,7 @@ LONG_SHARE = 0.0003  # of arrays, which span several vectors
 RELATIONS = ["=", "=", "=", "<>", "<", "<=", ">", ">="]
 
 Step = str | int
+STRAY_STEPS: list[Step] = [*KEYS, "k7", 0, -1]
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Shape:
         shape = self
         while not stop(shape) or rng.random() < 0.15:
             if rng.random() < 0.04:
-                steps.append(rng.choice([*KEYS, "k7", 0, -1]))
+                steps.append(rng.choice(STRAY_STEPS))
             elif shape.members and (not shape.element or rng.random() < 0.5):
                 key = rng.choice(list(shape.members))
                 steps.append(key)
