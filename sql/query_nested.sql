@@ -63,6 +63,8 @@ SELECT pg_temp.estimate($$SELECT unnest(tags) FROM e$$);
 
 -- A cast fails where heap's does, and only there.
 SELECT count(*) FROM e WHERE (doc->>'big')::int > 5;
+SELECT count(*) FROM e WHERE (doc->>'big')::int NOT IN (1, NULL);
+SELECT count(*) FROM e WHERE (doc->>'big')::int <> ALL ('{}');
 SELECT count(*) FROM e WHERE (doc->>'price')::int < 0;
 SELECT count(*) FROM e WHERE (doc->'mixed')::int = 11;
 SELECT count(*) FROM e WHERE jsonb_array_length(doc->'user') = 11;

@@ -417,6 +417,15 @@ bind_value(CsCondition *condition, Datum value, bool isnull)
 		bind_list(condition, DatumGetArrayTypeP(value));
 	else
 		bind_prefix(condition, DatumGetTextP(value));
+
+	/* Though no value can change the verdict, computing one may fail. */
+	if (condition->term != NULL && condition->term->may_fail &&
+		condition->verdict != CS_MATCH_MAYBE)
+	{
+		if (condition->verdict == CS_MATCH_NONE)
+			bind_set(condition, condition->ends, 0, false);
+		condition->verdict = CS_MATCH_MAYBE;
+	}
 	if (condition->term != NULL && condition->predicate != NULL)
 		condition->pattern = cs_term_pattern(condition->term, condition->predicate,
 											 condition->filter.values, condition->filter.nvalues);
@@ -485,9 +494,13 @@ cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull)
 {
 	CsCondition *range = linitial(condition->children);
 
-	bind_value(range, value, isnull);
 	if (isnull && list_length(condition->children) == 1)
+	{
+		MemoryContextSwitchTo(unbind(range));
 		range->verdict = CS_MATCH_ALL;
+	}
+	else
+		bind_value(range, value, isnull);
 }
 
 CsCondition *

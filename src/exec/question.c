@@ -314,7 +314,8 @@ cs_term_of(CsCompiler *compiler, Node *expr)
 		expr = linitial(args);
 	if (!cs_reading_of(expr, &reading) || reading.ending == CS_END_FIRST_LENGTH)
 		return NULL;
-	term = (CsTerm){expr, typmod, .ending = reading.ending, .type = reading.type};
+	term = (CsTerm){expr, typmod, .ending = reading.ending,
+					.may_fail = cs_reading_may_fail(&reading), .type = reading.type};
 	if (is_cast(&term) ? term.type == FLOAT4OID || !set_limits(&term) : typmod >= 0)
 		return NULL;
 	term.stored =

@@ -26,6 +26,7 @@ typedef struct CsTerm
 	Var			  *column;
 	List		  *routes;
 	CsEnding	   ending;
+	bool		   may_fail;
 	Oid			   type;
 	CsType		   stored; /* how the chunk that decides holds it */
 	CsNumberLimits limits;
