@@ -1,5 +1,11 @@
 -- Tables for sqlsmith, of access method :am, in every state that rows can be in.  It takes columns by their types.
 CREATE EXTENSION columnstore;
+
+-- sqlsmith cannot make arguments of these types, and would waste most of its statements on them.
+CREATE TEMP TABLE unusable AS SELECT '{anyrange, anymultirange, anyenum, anycompatiblerange}'::regtype[]::oid[] AS types;
+DELETE FROM pg_operator USING unusable WHERE ARRAY[oprleft, oprright] && types;
+DELETE FROM pg_proc USING unusable WHERE proargtypes::oid[] && types OR prorettype = ANY (types);
+
 SET ROLE smith;
 SET default_table_access_method = :am;
 
