@@ -24,6 +24,12 @@ typedef struct CsNodeShared
 	pg_atomic_uint64 counters[CS_NODE_NCOUNTERS];
 } CsNodeShared;
 
+bool
+cs_workers_pay(Cost work, int nworkers)
+{
+	return work * WORKER_GAIN * nworkers >= MIN_SETUPS_OF_WORK * parallel_setup_cost;
+}
+
 static void
 use_shared(CsNode *node, CsNodeShared *common)
 {
@@ -47,8 +53,7 @@ cs_node_initialize_dsm(CustomScanState *state, ParallelContext *pcxt, void *coor
 	CsNodeShared *common = coordinate;
 
 	if (node->flags & CS_PLAN_OWNS_WORKERS &&
-		node->methods->estimate(node) * WORKER_GAIN * pcxt->nworkers <
-			MIN_SETUPS_OF_WORK * parallel_setup_cost)
+		!cs_workers_pay(node->methods->estimate(node), pcxt->nworkers))
 		ReinitializeParallelWorkers(pcxt, 0);
 	if (pcxt->seg == NULL || pcxt->nworkers_to_launch == 0)
 		return;

@@ -100,6 +100,9 @@ extern const CustomScanMethods cs_join_methods;
 extern const CustomScanMethods cs_agg_methods;
 extern const CustomScanMethods cs_rollup_methods;
 
+/* Would a node that owns its workers launch them, given the cost for each participant? */
+extern bool cs_workers_pay(Cost work, int nworkers);
+
 /* columnstore.memory_budget, in kB */
 extern int cs_memory_budget;
 

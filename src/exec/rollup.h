@@ -35,7 +35,7 @@ extern List *cs_rollup_outputs(const Query *query, bool keys);
 /* In rollup_check.c: raise an error unless the query can be a rollup. */
 extern void cs_rollup_check(Relation rel, const Query *query);
 
-/* In rollup_make.c: see CsRollupMaker. */
-extern CsWriter *cs_rollup_make(void *rollup, CsTable *table, const CsEntry *entry);
+/* In rollup_make.c: see CsRollupMaker.  The argument is a CsRollup. */
+extern CsWriter *cs_rollup_make(void *argument, CsTable *table, const CsEntry *entry);
 
 #endif

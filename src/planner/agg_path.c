@@ -418,6 +418,8 @@ add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *
 	Path *serial = cheapest_input(root, input->pathlist, false);
 	Path *partial =
 		output->consider_parallel ? cheapest_input(root, input->partial_pathlist, true) : NULL;
+	bool has_plain_plan = false; /* is the cheapest so far ours, with no Gather below? */
+
 	if ((serial == NULL && partial == NULL) ||
 		!describe(root, grouping, clauses, sets, target, serial ? serial : partial))
 		return;
@@ -427,6 +429,7 @@ add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *
 
 		output->pathlist = without_slow_sorts(output->pathlist, path);
 		add_path(output, path);
+		has_plain_plan = linitial(output->pathlist) == path && cs_path_batch_share(serial) > 0.5;
 	}
 	if (partial != NULL)
 	{
@@ -434,6 +437,10 @@ add_paths(PlannerInfo *root, RelOptInfo *input, RelOptInfo *output, PathTarget *
 			create_path(root, output, target, grouping, bound, partial, CS_PLAN_OWNS_WORKERS);
 		double nrows = path->rows * cs_parallel_divisor(path->parallel_workers);
 
+		/* A Gather takes a quarter of a millisecond even if it launches nobody. */
+		if (has_plain_plan && root->query_level == 1 &&
+			!cs_workers_pay(path->total_cost, path->parallel_workers))
+			return;
 		add_path(output, (Path *) create_gather_path(root, output, path, target, NULL, &nrows));
 		add_partial_path(output, create_path(root, output, target, grouping, bound, partial,
 											 root->query_level == 1 ? CS_PLAN_OWNS_WORKERS : 0));
