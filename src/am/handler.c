@@ -13,6 +13,8 @@
 #include "storage/tablets.h"
 #include "storage/xact.h"
 
+#define KEPT_NBYTES ((Size) 2 * 1024 * 1024)
+
 PG_FUNCTION_INFO_V1(columnstore_handler);
 
 static TableAmRoutine		   routine = {.type = T_TableAmRoutine};
@@ -69,6 +71,17 @@ start_executor(QueryDesc *query, int eflags)
 	(previous_start_hook ? previous_start_hook : standard_ExecutorStart)(query, eflags);
 }
 
+/*
+ * glibc hands free memory back to the kernel from 128 kB up, or from twice the
+ * largest block that was ever freed.  A small query takes more than 128 kB, and
+ * would spend half its time on getting it anew.
+ */
+static void
+keep_freed_memory(void)
+{
+	pfree(palloc(KEPT_NBYTES / 2));
+}
+
 void
 cs_am_init(CsVacuumFunction vacuum)
 {
@@ -82,6 +95,7 @@ cs_am_init(CsVacuumFunction vacuum)
 	cs_am_add_files(&routine);
 	cs_am_add_rewrite(&routine);
 
+	keep_freed_memory();
 	RegisterXactCallback(follow_transaction, NULL);
 	RegisterSubXactCallback(follow_subtransaction, NULL);
 	previous_start_hook = ExecutorStart_hook;
