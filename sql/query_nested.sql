@@ -35,6 +35,7 @@ SELECT pg_temp.explain($$SELECT id FROM e WHERE doc->'user' ? 'absent' OR 'zzz' 
 SELECT pg_temp.explain($$SELECT (spot).name FROM e WHERE (spot).x = 9$$);
 SELECT pg_temp.explain($$SELECT id FROM e ORDER BY (doc->>'n')::int DESC LIMIT 3$$);
 SELECT pg_temp.explain($$SELECT sum((doc->>'price')::numeric), max((doc->'n')::int), count(doc->>'tag'), sum((spot).x) FROM e$$);
+SELECT pg_temp.explain($$SELECT count(*) FROM e JOIN (VALUES (5000), (5001)) v (n) ON n = (doc->>'n')::int$$);
 SET plan_cache_mode = force_generic_plan;
 PREPARE by_path (text[], int) AS SELECT count(*) FROM e WHERE (doc #>> $1)::int < $2;
 SELECT pg_temp.explain($$EXECUTE by_path('{n}', 100)$$);
@@ -65,6 +66,7 @@ SELECT pg_temp.estimate($$SELECT unnest(tags) FROM e$$);
 SELECT count(*) FROM e WHERE (doc->>'big')::int > 5;
 SELECT count(*) FROM e WHERE (doc->>'big')::int NOT IN (1, NULL);
 SELECT count(*) FROM e WHERE (doc->>'big')::int <> ALL ('{}');
+SELECT count(*) FROM e WHERE (doc->>'big')::int = 1 OR doc ? 'n';
 SELECT count(*) FROM e WHERE (doc->>'price')::int < 0;
 SELECT count(*) FROM e WHERE (doc->'mixed')::int = 11;
 SELECT count(*) FROM e WHERE jsonb_array_length(doc->'user') = 11;

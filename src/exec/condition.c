@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -40,7 +41,9 @@ struct CsCondition
 {
 	Shape shape;
 	List *children;
-	bool  exact; /* does it hold for no other rows? */
+	bool  exact;	  /* does it hold for no other rows? */
+	bool  may_fail;	  /* can its qualifier raise an error? */
+	bool  is_ordered; /* may an OR fail before it reaches a part that holds? */
 
 	int			 chunk;
 	CsType		 type;
@@ -114,6 +117,7 @@ create_on(CsCompiler *compiler, Node *expr, Shape column_shape, Shape term_shape
 		return NULL;
 	condition = create_nested(compiler, term_shape, term->column);
 	condition->term = term;
+	condition->may_fail = term->may_fail;
 	condition->type = term->stored;
 	return condition;
 }
@@ -184,6 +188,7 @@ compile_question(CsCompiler *compiler, Expr *expr, bool value)
 	condition = create_nested(compiler, QUESTION, column);
 	condition->question = memcpy(palloc(sizeof(CsQuestion)), &question, sizeof(CsQuestion));
 	condition->routes = routes;
+	condition->may_fail = cs_question_may_fail(&question);
 	condition->comparison.relation = value ? CS_EQ : CS_NE;
 	condition->value = cs_expr_compile(compiler, question.operand);
 	return condition;
@@ -227,6 +232,8 @@ compile_connective(CsCompiler *compiler, BoolExpr *expr)
 	{
 		CsCondition *child = cs_condition_compile(compiler, lfirst(cell));
 
+		condition->is_ordered = condition->shape == ANY_OF && condition->may_fail;
+		condition->may_fail |= child != NULL ? child->may_fail : contain_leaked_vars(lfirst(cell));
 		if (child != NULL)
 			condition->children = lappend(condition->children, child);
 		else if (condition->shape == ANY_OF)
@@ -396,6 +403,14 @@ pattern_of_question(CsCondition *condition, Datum value, bool isnull)
 }
 
 static void
+bind_term(CsCondition *condition)
+{
+	if (condition->term != NULL && condition->predicate != NULL)
+		condition->pattern = cs_term_pattern(condition->term, condition->predicate,
+											 condition->filter.values, condition->filter.nvalues);
+}
+
+static void
 bind_value(CsCondition *condition, Datum value, bool isnull)
 {
 	MemoryContext caller_context = unbind(condition);
@@ -419,16 +434,13 @@ bind_value(CsCondition *condition, Datum value, bool isnull)
 		bind_prefix(condition, DatumGetTextP(value));
 
 	/* Though no value can change the verdict, computing one may fail. */
-	if (condition->term != NULL && condition->term->may_fail &&
-		condition->verdict != CS_MATCH_MAYBE)
+	if (condition->term != NULL && condition->may_fail && condition->verdict != CS_MATCH_MAYBE)
 	{
 		if (condition->verdict == CS_MATCH_NONE)
 			bind_set(condition, condition->ends, 0, false);
 		condition->verdict = CS_MATCH_MAYBE;
 	}
-	if (condition->term != NULL && condition->predicate != NULL)
-		condition->pattern = cs_term_pattern(condition->term, condition->predicate,
-											 condition->filter.values, condition->filter.nvalues);
+	bind_term(condition);
 	MemoryContextSwitchTo(caller_context);
 }
 
@@ -504,13 +516,17 @@ cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull)
 }
 
 CsCondition *
-cs_condition_of_keys(CsCompiler *compiler, AttrNumber attno, CsType type)
+cs_condition_of_keys(CsCompiler *compiler, Expr *key)
 {
-	CsCondition *condition = create(compiler, FIXED, NULL);
+	return cs_type_of(exprType((Node *) key)).kind == CS_KIND_INT ?
+			   create_on(compiler, (Node *) key, FIXED, FIXED) :
+			   NULL;
+}
 
-	condition->chunk = CS_CHUNK_OF_ATTNO(attno);
-	condition->type = type;
-	return condition;
+static Datum
+stored_key(const CsCondition *condition, int64 key)
+{
+	return condition->term != NULL ? cs_term_operand(condition->term, key) : key;
 }
 
 void
@@ -521,10 +537,17 @@ cs_condition_set_keys(CsCondition *condition, const int64 *keys, int nkeys, cons
 	if (keys != NULL && nkeys == 0)
 		condition->verdict = CS_MATCH_NONE;
 	else if (keys != NULL)
-		bind_set(condition, memcpy(palloc(nkeys * sizeof(Datum)), keys, nkeys * sizeof(Datum)),
-				 nkeys, false);
+	{
+		Datum *values = palloc(nkeys * sizeof(Datum));
+
+		for (int i = 0; i < nkeys; i++)
+			values[i] = stored_key(condition, keys[i]);
+		bind_set(condition, values, nkeys, false);
+	}
 	else if (bounds != NULL)
-		bind_range(condition, &(CsBound){bounds[0], true}, &(CsBound){bounds[1], true});
+		bind_range(condition, &(CsBound){stored_key(condition, bounds[0]), true},
+				   &(CsBound){stored_key(condition, bounds[1]), true});
+	bind_term(condition);
 	MemoryContextSwitchTo(caller_context);
 }
 
@@ -586,7 +609,8 @@ cs_condition_match(CsCondition *condition, CsPlace *place, CsEvidence evidence)
 
 		match = condition->shape == ALL_OF ? Min(match, child) : Max(match, child);
 	}
-	return match == CS_MATCH_ALL && !condition->exact ? CS_MATCH_MAYBE : match;
+	return match == CS_MATCH_ALL && (!condition->exact || condition->is_ordered) ? CS_MATCH_MAYBE :
+																				   match;
 }
 
 bool
@@ -631,5 +655,5 @@ cs_condition_search(CsSearch *search, int depth, CsPlace *place, const void *arg
 		finding = cs_check_search(search, depth, place, check_of(condition, place));
 	else if (is_testable(condition, place) && condition->filter.nvalues > 0)
 		finding = cs_search_chunk(search, depth, place, condition->chunk, condition->predicate);
-	return condition->exact ? finding : Min(finding, CS_FOUND_CANDIDATES);
+	return condition->exact && !condition->is_ordered ? finding : Min(finding, CS_FOUND_CANDIDATES);
 }

@@ -25,8 +25,11 @@ extern CsCondition *cs_condition_of_order(CsCompiler *compiler, Expr *key, Oid o
 										  Oid collation, bool nulls_first);
 extern void			cs_condition_set_limit(CsCondition *condition, Datum value, bool isnull);
 
-/* The rows in which an integer column is one of some keys; or if those are NULL within two bounds; or else all. */
-extern CsCondition *cs_condition_of_keys(CsCompiler *compiler, AttrNumber attno, CsType type);
+/*
+ * The rows in which a column or a term is one of some integers; or if those are NULL
+ * within two bounds; or else all.  NULL if the key is nothing of the kind.
+ */
+extern CsCondition *cs_condition_of_keys(CsCompiler *compiler, Expr *key);
 extern void			cs_condition_set_keys(CsCondition *condition, const int64 *keys, int nkeys,
 										  const int64 *bounds);
 

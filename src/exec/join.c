@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "exec/join.h"
 #include "exec/lanes.h"
+#include "exec/question.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -337,15 +338,21 @@ renumber_columns(Node *node, int *nskipped)
 	return node;
 }
 
-/* Offer a table's keys to the other side's scans, where those keys are columns. */
+/* Offer a table's keys to the other side's scans, where those keys are columns or parts of them. */
 static bool
 hand_sieves_down(CsJoin *join, CsJoinTable *table, List *other_keys)
 {
 	bool is_used = false;
 
 	for (int k = 0; k < table->nkeys; k++)
-		if (table->keys[k].equality == NULL && column_of(list_nth(other_keys, k)) >= 0)
-			is_used |= sift_side(join, column_of(list_nth(other_keys, k)), &table->keys[k].sieve);
+	{
+		Node *key = list_nth(other_keys, k);
+		Node *column = cs_plain_use_of(key) != NULL ? (Node *) cs_plain_use_of(key) : key;
+
+		table->keys[k].sieve.reading = column != key ? (Expr *) key : NULL;
+		if (table->keys[k].equality == NULL && column_of(column) >= 0)
+			is_used |= sift_side(join, column_of(column), &table->keys[k].sieve);
+	}
 	return is_used;
 }
 

@@ -16,7 +16,6 @@
 #include "exec/question.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/fmgroids.h"
 #include "utils/jsonb.h"
 #include "utils/memutils.h"
 
@@ -460,9 +459,8 @@ compile_reading(CsCompiler *compiler, Expr *expr, const CsReading *reading)
 static CsExpr *
 compile_question(CsCompiler *compiler, Expr *expr, const CsQuestion *question)
 {
-	Asker *asker = create(sizeof(Asker), compiler, expr, question->subject,
-						  question->function != F_JSONB_PATH_EXISTS_OPR &&
-							  question->function != F_JSONB_PATH_MATCH_OPR);
+	Asker *asker =
+		create(sizeof(Asker), compiler, expr, question->subject, !cs_question_may_fail(question));
 
 	asker->nested.expr.test = test_question;
 	asker->question = *question;

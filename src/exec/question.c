@@ -99,6 +99,13 @@ cs_question_of(Node *expr, CsQuestion *question)
 			relate_elements(question, InvalidOid, exprInputCollation(expr)) == CS_EQ);
 }
 
+bool
+cs_question_may_fail(const CsQuestion *question)
+{
+	return question->function == F_JSONB_PATH_EXISTS_OPR ||
+		   question->function == F_JSONB_PATH_MATCH_OPR;
+}
+
 static bool
 is_computed(Node *node, void *context)
 {

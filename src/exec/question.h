@@ -34,6 +34,9 @@ typedef struct CsTerm
 
 extern bool cs_question_of(Node *expr, CsQuestion *question);
 
+/* A path that is not simple may. */
+extern bool cs_question_may_fail(const CsQuestion *question);
+
 /*
  * The column of a reading or question whose operands are all literals or the
  * statement's parameters, which neither fail nor change.  Otherwise NULL.

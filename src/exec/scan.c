@@ -182,6 +182,7 @@ begin_vector(CsScan *scan)
 	for (int i = 0; i < scan->npushed && !cs_mask_is_empty(&batch->active); i++)
 		if (!scan->pushed[i].qual->satisfied)
 			filter_encoded(scan, i);
+	cs_scan_sift_readings(scan);
 	if (cs_mask_is_empty(&batch->active))
 		return false;
 	cs_view_keep_visible(scan->view, scan->part, scan->vectorno,

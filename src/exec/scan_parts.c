@@ -131,7 +131,8 @@ cs_scan_seek(CsScan *scan)
 
 		if (filter == NULL)
 			return;
-		filters[nfilters++] = *filter;
+		if (!scan->sieves[i].is_reading)
+			filters[nfilters++] = *filter;
 	}
 	nranges = cs_view_seek(scan->view, filters, nfilters,
 						   scan->node.shared == NULL && scan->index == NULL &&

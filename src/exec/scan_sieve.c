@@ -7,6 +7,8 @@
 #include "exec/keyindex.h"
 #include "exec/lanes.h"
 #include "exec/scan_state.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 
 /* Up to this many keys prune as a list; more do so as a range. */
 #define MAX_LISTED_NKEYS 2048
@@ -15,16 +17,27 @@
 #define MAX_PASSED_SHARE 0.6
 #define RETRY_NVECTORS 32
 
+static Node *
+refer_to(Node *node, void *column)
+{
+	return node != NULL && IsA(node, Var) ? column :
+											expression_tree_mutator(node, refer_to, column);
+}
+
 bool
 cs_scan_take_sieve(CsNode *node, int column, const CsSieve *sieve)
 {
-	CsScan *scan = (CsScan *) node;
+	CsScan			 *scan = (CsScan *) node;
+	Form_pg_attribute attribute = TupleDescAttr(node->slot->tts_tupleDescriptor, column);
+	Node *key = (Node *) makeVar(1, attribute->attnum, attribute->atttypid, -1, InvalidOid, 0);
+	CsCondition *condition;
 
-	if (scan->nsieves == CS_SCAN_MAX_NSIEVES || scan->types[column].kind != CS_KIND_INT)
+	if (sieve->reading != NULL)
+		key = refer_to((Node *) sieve->reading, key);
+	if (scan->nsieves == CS_SCAN_MAX_NSIEVES ||
+		(condition = cs_condition_of_keys(&node->compiler, (Expr *) key)) == NULL)
 		return false;
-	scan->sieves[scan->nsieves++] = (CsScanSieve){
-		sieve, column,
-		cs_condition_of_keys(&node->compiler, (AttrNumber) (column + 1), scan->types[column])};
+	scan->sieves[scan->nsieves++] = (CsScanSieve){sieve, column, condition, sieve->reading != NULL};
 	return true;
 }
 
@@ -57,6 +70,20 @@ cs_scan_sieves_reject(CsScan *scan, CsEvidence evidence)
 	return false;
 }
 
+/* A cast may fail, so its rows are judged by what is stored. */
+void
+cs_scan_sift_readings(CsScan *scan)
+{
+	for (CsScanSieve *sieve = scan->sieves; sieve < scan->sieves + scan->nsieves; sieve++)
+	{
+		if (!sieve->is_reading)
+			continue;
+		scan->node.counters[CS_ROWS_SIFTED] += cs_mask_count(&scan->batch.active);
+		cs_condition_filter(sieve->condition, &scan->place, &scan->batch.active);
+		scan->node.counters[CS_ROWS_SIFTED] -= cs_mask_count(&scan->batch.active);
+	}
+}
+
 void
 cs_scan_apply_sieve(CsScan *scan, int number)
 {
@@ -66,7 +93,7 @@ cs_scan_apply_sieve(CsScan *scan, int number)
 	int				nbefore;
 	int				nafter;
 
-	if (sieve->source->index == NULL ||
+	if (sieve->source->index == NULL || sieve->is_reading ||
 		(sieve->passed_share > MAX_PASSED_SHARE && ++sieve->nskipped % RETRY_NVECTORS != 0) ||
 		(nbefore = cs_mask_count(&batch->active)) == 0)
 		return;

@@ -47,7 +47,8 @@ typedef struct CsScanSieve
 {
 	const CsSieve *source;
 	int			   column;
-	CsCondition	  *condition;	 /* for pruning */
+	CsCondition	  *condition; /* for pruning */
+	bool		   is_reading;
 	double		   passed_share; /* of the rows lately sifted */
 	uint32		   nskipped;
 } CsScanSieve;
@@ -176,7 +177,10 @@ extern void cs_scan_bind_sieves(CsScan *scan);
 /* Can no row of the current tablet, or vector, pass them? */
 extern bool cs_scan_sieves_reject(CsScan *scan, CsEvidence evidence);
 
-/* Filter the current batch. */
+/* Filter a batch that has all of a vector by the sieves for readings. */
+extern void cs_scan_sift_readings(CsScan *scan);
+
+/* Filter the current batch by one for a column. */
 extern void cs_scan_apply_sieve(CsScan *scan, int number);
 
 /* scan_index.c */

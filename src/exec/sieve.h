@@ -13,6 +13,9 @@ typedef struct CsSieve
 	/* An integer column passes if it may be in here.  NULL passes all rows, nulls too. */
 	const struct CsKeyIndex *index;
 	uint64					 generation; /* goes up whenever it is filled */
+
+	/* While it is handed down: a reading that takes the place of its column, or NULL. */
+	struct Expr *reading;
 } CsSieve;
 
 #endif

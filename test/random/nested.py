@@ -183,6 +183,12 @@ def query(rng: Random, e: Expressions) -> tuple[str, bool]:
     if form == 9:
         branches = f"CASE WHEN {e.condition()} THEN ({value})::text ELSE ({e.value()[0]})::text END"
         return f"SELECT {digest(branches)} FROM t", False
+    if rng.random() < 0.3:
+        key = e.path("doc", e.shape, "small", "integer", as_text=True)[0] + rng.choice(["::int4", "::int8"])
+        return (
+            f"SELECT count(*), sum(id) FROM t JOIN d ON n = {rng.choice([key, key, '(r).n', 'cardinality(list)'])}",
+            False,
+        )
     join = rng.choice(["t JOIN d USING (k)", "d LEFT JOIN t USING (k)", "t LEFT JOIN d USING (k)"])
     other = "t JOIN (SELECT id + 1 AS id FROM t WHERE k < 20) u USING (id) JOIN d USING (k)"
     return f"SELECT n % 3, {digest(value)} FROM {rng.choice([join, join, other])} GROUP BY 1", False
