@@ -166,9 +166,8 @@ unpack(CsNode *node, CsBatch *batch)
 		MemoryContextSwitchTo(caller_context);
 	}
 	if (node->sources == NULL)
-		node->sources = MemoryContextAllocZero(
-			node->state.ss.ps.state->es_query_cxt,
-			(node->slot->tts_tupleDescriptor->natts + LOOKAHEAD_NCOLUMNS) * sizeof(Source));
+		node->sources = MemoryContextAlloc(node->state.ss.ps.state->es_query_cxt,
+										   node->slot->tts_tupleDescriptor->natts * sizeof(Source));
 	node->batch = batch;
 	node->rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
 	foreach(cell, node->row_columns)
@@ -193,9 +192,14 @@ store_row(CsNode *node, int row)
 		ExecStoreAllNullTuple(slot);
 	for (const Source *source = node->sources; source < end; source++)
 	{
-		__builtin_prefetch(
-			(void *) ((uintptr_t) source[LOOKAHEAD_NCOLUMNS].datums + row * sizeof(Datum)));
-		__builtin_prefetch(source[LOOKAHEAD_NCOLUMNS].nulls);
+		if (end - source > LOOKAHEAD_NCOLUMNS)
+		{
+			const Source *ahead = source + LOOKAHEAD_NCOLUMNS;
+
+			__builtin_prefetch(ahead->datums + row);
+			if (ahead->nulls != NULL)
+				__builtin_prefetch(&ahead->nulls->words[row / 64]);
+		}
 		slot->tts_values[source->column] = source->datums[row];
 		slot->tts_isnull[source->column] =
 			source->nulls != NULL && cs_mask_test(source->nulls, row);

@@ -26,7 +26,10 @@ GOAL = 1.5
 OTHER_GOALS = {"1000_columns/insert_select": 3.0, "1000_columns/update": 3.0, "ten_rows/insert_select": 3.0}
 # An operation is repeated for this long, and its median time counts.
 SECONDS = 0.4
+MIN_NROUNDS = 4
 MAX_NROUNDS = 200
+# One that takes this long, with its preparation, is not repeated.
+LONG_SECONDS = 8
 NVALUES = 1000
 
 
@@ -207,11 +210,11 @@ def median_times(operation: Callable[[Side], float], sides: list[Side]) -> list[
     """The sides take turns.  The first round only warms up, unless it is the only one."""
     rounds: list[list[float]] = []
     elapsed = 0.0
-    while len(rounds) < 2 or (elapsed < SECONDS and len(rounds) < MAX_NROUNDS):
+    while len(rounds) < MIN_NROUNDS or (elapsed < SECONDS and len(rounds) < MAX_NROUNDS):
         seconds, times = timed(lambda: [operation(side) for side in sides])
         elapsed += seconds if rounds else 0
         rounds.append(times)
-        if min(times) > SECONDS:
+        if seconds > LONG_SECONDS:
             break
     return [statistics.median(times) for times in zip(*(rounds[1:] or rounds), strict=True)]
 
