@@ -174,6 +174,15 @@ CALL columnstore.compact('t');
 SELECT hours, time_zone FROM t, columnstore.policies WHERE table_name = 't'::regclass ORDER BY 1;
 DROP TABLE t;
 
+-- A temporary table, from a procedure that is serializable by default.
+CREATE TEMP TABLE brief AS SELECT ago(i % 2 * 9) AS ts, 1 AS n FROM generate_series(1, 3000) i;
+SELECT columnstore.configure('brief', time_column => 'ts', ttl => '5 days', compact_query => 'SELECT ts, sum(n) FROM rows GROUP BY 1');
+SET default_transaction_isolation = serializable;
+DO $$BEGIN PERFORM FROM brief; CALL columnstore.compact('brief'); ASSERT current_setting('transaction_isolation') = 'serializable'; END$$;
+RESET default_transaction_isolation;
+SELECT n FROM brief;
+DROP TABLE brief;
+
 -- Partitions, with their columns in other orders.  A key's rows compete across them.
 CREATE TABLE t (ts timestamptz, device int, n bigint) PARTITION BY RANGE (n);
 CREATE TABLE t1 PARTITION OF t FOR VALUES FROM (0) TO (100);

@@ -46,6 +46,10 @@ SELECT columnstore.configure('t', compact_query => 'WITH d AS (DELETE FROM other
 SELECT columnstore.configure('t', compact_query => 'TABLE rows; TABLE rows');
 SELECT columnstore.configure('t', compact_query => 'DELETE FROM rows');
 SELECT columnstore.configure('t', compact_query => 'SELECT * FROM rows WHERE k = $1');
+CREATE FUNCTION pg_temp.brief() RETURNS boolean IMMUTABLE RETURN true;
+CREATE DOMAIN pg_temp.brief AS int;
+SELECT columnstore.configure('t', compact_query => 'SELECT * FROM rows WHERE pg_temp.brief()');
+SELECT columnstore.configure('t', compact_query => 'SELECT * FROM rows WHERE k::pg_temp.brief > 0');
 ALTER TABLE t ADD doc json;
 SELECT columnstore.configure('t', time_column => 'ts', keep_latest => 'doc');
 ALTER TABLE t DROP doc;

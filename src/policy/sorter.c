@@ -33,7 +33,7 @@ cs_sorter_begin(TupleDesc columns, int nnumbers, const AttrNumber *keys, int nke
 	bool	 *nulls_first = memset(palloc(nkeys), true, nkeys);
 	CsSorter  sorter = {0};
 
-	for (AttrNumber attno = 1; attno <= descriptor->natts; attno++)
+	for (AttrNumber attno = 1; attno <= (AttrNumber) descriptor->natts; attno++)
 		if (attno <= ncolumns)
 			TupleDescCopyEntry(descriptor, attno, columns, attno);
 		else

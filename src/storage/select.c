@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -18,6 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/queryenvironment.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
 typedef struct Vetting
 {
@@ -70,9 +74,30 @@ vet_column(const Var *var, Vetting *vetting)
 	vetting->used = bms_add_member(vetting->used, var->varattno);
 }
 
-static bool
-refuse_if_volatile(Oid function, void *unused)
+/* Another session would find an object of its own under that name. */
+static void
+refuse_if_temporary(Oid schema)
 {
+	if (isAnyTempNamespace(schema))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("stored SQL cannot use a temporary function or type"));
+}
+
+static void
+vet_type(Oid typid)
+{
+	HeapTuple tuple = SearchSysCache1(TYPEOID, typid);
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for type %u", typid);
+	refuse_if_temporary(((Form_pg_type) GETSTRUCT(tuple))->typnamespace);
+	ReleaseSysCache(tuple);
+}
+
+static bool
+vet_function(Oid function, void *unused)
+{
+	refuse_if_temporary(get_func_namespace(function));
 	if (func_volatile(function) == PROVOLATILE_VOLATILE)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("stored SQL cannot call volatile function %s", get_func_name(function)));
@@ -105,7 +130,10 @@ vet(Node *node, void *argument)
 	}
 	if (IsA(node, Var))
 		vet_column((Var *) node, vetting);
-	check_functions_in_node(node, refuse_if_volatile, NULL);
+	if (IsA(node, Const) || IsA(node, CoerceToDomain) || IsA(node, CoerceViaIO) ||
+		IsA(node, RowExpr) || IsA(node, ArrayExpr) || IsA(node, ArrayCoerceExpr))
+		vet_type(exprType(node));
+	check_functions_in_node(node, vet_function, NULL);
 	return expression_tree_walker(node, vet, vetting);
 }
 

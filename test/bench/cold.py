@@ -17,7 +17,9 @@ def parquet_sizes(workload: Workload, table: str) -> tuple[int, dict[str, int]]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "peer.parquet"
         peer.run(f"COPY {table} TO '{file}' (FORMAT parquet, COMPRESSION zstd)")
-        columns = peer.run(f"SELECT path_in_schema, sum(total_compressed_size) FROM parquet_metadata('{file}') GROUP BY 1")
+        columns = peer.run(
+            f"SELECT path_in_schema, sum(total_compressed_size) FROM parquet_metadata('{file}') GROUP BY 1"
+        )
         return file.stat().st_size, {name: int(size) for name, size in columns}
 
 
@@ -41,7 +43,9 @@ def main() -> int:
     size = f"SELECT pg_total_relation_size('{table}')"
     hot, hot_columns, hot_contents = engine.run(size)[0][0], column_sizes(engine, table), engine.run(contents)
 
-    engine.con.execute("SELECT columnstore.configure(%s, time_column => %s, cold_after => '0')", (table, args.time_column))
+    engine.con.execute(
+        "SELECT columnstore.configure(%s, time_column => %s, cold_after => '0')", (table, args.time_column)
+    )
     seconds, _ = timed(engine.compact)
     cold, cold_columns = engine.run(size)[0][0], column_sizes(engine, table)
     if engine.run(contents) != hot_contents:

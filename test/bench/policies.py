@@ -5,7 +5,8 @@ import sys
 
 from measure import Schema, private_bytes, timed, with_peak
 
-ROWS = "SELECT localtimestamp - (1 - i::float8 / {nrows}) * interval '100 days', hashint4(i) % {ndevices}, 1 FROM {numbers} i"
+ROWS = """
+SELECT localtimestamp - (1 - i::float8 / {nrows}) * interval '100 days', hashint4(i) % {ndevices}, 1 FROM {numbers} i"""
 ROLLUP = "SELECT date_trunc(''hour'', ts), device % 10, sum(n) FROM rows GROUP BY 1, 2"
 POLICIES = {
     "none": "",

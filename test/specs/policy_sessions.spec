@@ -50,6 +50,14 @@ step query
 	DO $$BEGIN PERFORM columnstore.configure('t', compact_after => '1 day', compact_query =>
 		'SELECT min(id), min(device), min(ts), sum(n) FROM rows WHERE gate() GROUP BY id = 200'); END$$;
 }
+step aids
+{
+	DO $$BEGIN
+		PERFORM columnstore.add_rollup('t', 'total', aggregates => 'count(*), sum(n)');
+		PERFORM columnstore.configure('t', inverted => ARRAY['device']);
+	END$$;
+}
+step probe { SELECT count(*), min(id), (SELECT count(*) FROM t WHERE device = 7) AS device_7 FROM t; }
 step compact { CALL columnstore.compact('t'); }
 step major { CALL columnstore.compact('t', major => true); }
 step vacuum { VACUUM t; }
@@ -60,6 +68,9 @@ permutation ttl snapshot compact major vacuum show read read_by_index change_old
 permutation latest snapshot compact major vacuum show read read_by_index change_old finish major show
 permutation query snapshot compact major vacuum show read read_by_index change_old finish major show
 permutation cold snapshot compact major vacuum show read read_by_index change_old finish major show
+
+# Rollups, inverted indexes and footers leave out a tablet that has ended but is still there.
+permutation aids compact ttl snapshot compact show probe read finish
 
 # What a writer has in hand is left to the next run.
 permutation ttl update compact show commit show compact show
