@@ -189,7 +189,7 @@ add_edge(CsCover *cover, const OpExpr *comparison, int side)
 	int		 chunk = find_bucket(cover, time, &bucket);
 	int		 strategy;
 
-	if (chunk < 0 || contain_var_clause(edge) ||
+	if (chunk < 0 || cs_cover_has_columns(cover, time) || contain_var_clause(edge) ||
 		(exprType(edge) != exprType(time) && exprType(edge) != DATEOID))
 		return false;
 	strategy = get_op_opfamily_strategy(
@@ -204,18 +204,21 @@ add_edge(CsCover *cover, const OpExpr *comparison, int side)
 	return add_part(cover, time, cs_bucket_start(&bucket, read_chunk(cover, chunk)));
 }
 
+/* What is made of plain keys alone is left to them. */
 static bool
 add_whole(const Search *search, Node *node)
 {
 	CsCover *cover = search->cover;
+	CsBucket bucket;
 	Node	*last = IsA(node, FuncExpr) && ((FuncExpr *) node)->args != NIL ?
 						llast(((FuncExpr *) node)->args) :
 						NULL;
 
-	if (search->is_restriction && add_part(cover, node, source_of_chunk(cover, node)))
-		return true;
+	if (search->is_restriction && list_member(cover->chunks, node))
+		return !cs_cover_has_columns(cover, node) &&
+			   add_part(cover, node, source_of_chunk(cover, node));
 	if (last != NULL && (search->is_restriction || IsA(last, Var)))
-		return !list_member(cover->chunks, last) &&
+		return find_bucket(cover, last, &bucket) >= 0 && !cs_cover_has_columns(cover, last) &&
 			   add_part(cover, last, source_of_time(cover, node));
 	return search->is_restriction && IsA(node, OpExpr) &&
 		   list_length(((OpExpr *) node)->args) == 2 &&
@@ -232,7 +235,7 @@ lacks_source(Node *node, void *argument)
 	if (IsA(node, Var))
 		return ((Var *) node)->varno == search->cover->relid &&
 			   !add_part(search->cover, node, source_of_chunk(search->cover, node));
-	if (!cs_cover_has_columns(search->cover, node) && add_whole(search, node))
+	if (add_whole(search, node))
 		return false;
 	return expression_tree_walker(node, lacks_source, argument);
 }

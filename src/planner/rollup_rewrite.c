@@ -33,6 +33,7 @@ typedef struct Work
 	CsRewrite	 rewrite;
 	List		*times;	  /* columns that are put out, though only their buckets are known */
 	List		*windows; /* WindowFuncs, each followed by its rewritten copy */
+	int			 max_key_nnodes;
 	bool		 is_alone;
 	bool		 is_nullable; /* by an outer join */
 
@@ -158,6 +159,30 @@ below_nulling(const Work *work, Node *node)
 	return work->is_nullable || work->root->parse->groupingSets != NIL ?
 			   without_nulling(node, NULL) :
 			   node;
+}
+
+/* Counts down, and stops at zero. */
+static bool
+outnumbers(Node *node, void *nnodes)
+{
+	return node != NULL &&
+		   (--*(int *) nnodes < 0 || expression_tree_walker(node, outnumbers, nnodes));
+}
+
+/* Of the largest key, with room for a function's unit in place of a cast. */
+static int
+max_key_nnodes(const CsCover *cover)
+{
+	int most = 0;
+
+	for (int i = 0; i < list_length(cover->rollup->keys); i++)
+	{
+		int left = INT_MAX;
+
+		outnumbers(list_nth(cover->chunks, i), &left);
+		most = Max(most, INT_MAX - left);
+	}
+	return most + 2;
 }
 
 /* A placeholder that is nulled as a key's columns are, or for NULL as the relation is. */
@@ -365,10 +390,13 @@ leave_in_place(Work *work, Node *plain)
 static Node *
 rewrite_key(Work *work, Node *node)
 {
-	Node *plain = IsA(node, List) || IsA(node, CaseWhen) ? node : below_nulling(work, node);
-	Node *time = IsA(plain, FuncExpr) && ((FuncExpr *) plain)->args != NIL ?
-					 llast(((FuncExpr *) plain)->args) :
-					 NULL;
+	Node *plain =
+		IsA(node, List) || IsA(node, CaseWhen) || outnumbers(node, &(int){work->max_key_nnodes}) ?
+			node :
+			below_nulling(work, node);
+	Node		   *time = IsA(plain, FuncExpr) && ((FuncExpr *) plain)->args != NIL ?
+							   llast(((FuncExpr *) plain)->args) :
+							   NULL;
 	PlaceHolderVar *placeholder;
 
 	if (IsA(plain, Var) ||
@@ -600,7 +628,11 @@ cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 		return;
 	foreach(cell, covers)
 	{
-		Work  work = {root, rel, lfirst(cell), .is_alone = is_alone(root, rel),
+		Work  work = {root,
+					  rel,
+					  lfirst(cell),
+					  .max_key_nnodes = max_key_nnodes(lfirst(cell)),
+					  .is_alone = is_alone(root, rel),
 					  .is_nullable = is_nullable(root, rel)};
 		List *members = list_members(&work, false);
 		List *exprs = try_cover(&work, members);

@@ -130,5 +130,9 @@ def rollup_query(queries: Queries, rollup: Rollup) -> Query:
         method = "RIGHT "
     source = Node("", f"t {method}JOIN d b ({names}) ON {{}}", (on,))
     if rng.random() < 0.2:
-        source = Node("", f"{{}} {rng.choice(['LEFT', 'RIGHT'])} JOIN (SELECT id FROM e WHERE id < 30) c (c_id) ON c_id = d_id", (source,))
+        source = Node(
+            "",
+            f"{{}} {rng.choice(['LEFT', 'RIGHT'])} JOIN (SELECT id FROM e WHERE id < 30) c (c_id) ON c_id = d_id",
+            (source,),
+        )
     return replace(queries.select(source, (), make, kinds), nested=True)
