@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "exec/cache.h"
 #include "exec/combination.h"
 #include "exec/interner.h"
@@ -555,6 +556,15 @@ find_leaf(const Leaves *leaves, const Node *node)
 	return i;
 }
 
+/* Giving up at one keeps a long chain of operators from being searched at each of its links. */
+static bool
+is_document(const Node *node)
+{
+	return node != NULL &&
+		   (IsA(node, OpExpr) || IsA(node, FuncExpr) || IsA(node, SubscriptingRef)) &&
+		   exprType(node) == JSONBOID;
+}
+
 /* True if there are too many, or some other part of a nested column is used. */
 static bool
 add_leaves(Node *node, Leaves *leaves)
@@ -566,7 +576,7 @@ add_leaves(Node *node, Leaves *leaves)
 	if (node == NULL || (!is_path && !IsA(node, Var)))
 	{
 		leaves->has_choice |= node != NULL && is_choice(node);
-		return expression_tree_walker(node, add_leaves, leaves);
+		return is_document(node) || expression_tree_walker(node, add_leaves, leaves);
 	}
 	type = cs_type_of(exprType(node));
 	if (is_path ? cs_reading_may_fail(&reading) || cs_plain_use_of(node) == NULL :

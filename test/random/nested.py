@@ -76,13 +76,13 @@ class Table:
         rng, must = self.rng, self.session.must
         columns = COLUMNS.format(self.element_type)
         must("DROP SCHEMA IF EXISTS h, c CASCADE; CREATE SCHEMA h; CREATE SCHEMA c")
-        must(f"CREATE TABLE h.t ({columns}) USING heap")
-        if rng.random() < 0.2:
-            must(f"CREATE TABLE c.t ({columns}) PARTITION BY RANGE (id)")
-            for name, bounds in ("t1", "(1) TO (1400)"), ("t2", "(1400) TO (MAXVALUE)"):
-                must(f"CREATE TABLE c.{name} PARTITION OF c.t FOR VALUES FROM {bounds} USING columnstore")
-        else:
-            must(f"CREATE TABLE c.t ({columns}) USING columnstore")
+        partitions = {"t1": "(1) TO (1400)", "t2": "(1400) TO (MAXVALUE)"} if rng.random() < 0.2 else {}
+        for schema, method in ("h", "heap"), ("c", "columnstore"):
+            must(
+                f"CREATE TABLE {schema}.t ({columns}) {'PARTITION BY RANGE (id)' if partitions else f'USING {method}'}"
+            )
+            for name, bounds in partitions.items():
+                must(f"CREATE TABLE {schema}.{name} PARTITION OF {schema}.t FOR VALUES FROM {bounds} USING {method}")
         if rng.random() < 0.5:
             must("SELECT columnstore.configure('c.t', inverted => ARRAY['k', 'doc', 'list', 'r'])")
         if rng.random() < 0.15:
