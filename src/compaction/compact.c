@@ -14,11 +14,20 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-/* Tablets are moved down when more than this share of the file is free. */
-#define MAX_FREE_SHARE(job) ((job)->options->is_idle ? 1.0 / 16 : 0.25)
-
 /* Truncation searches all shared buffers and flushes WAL, which is not worth so little. */
 #define SPARE_NPAGES 16
+
+/*
+ * Tablets are moved down when more than this share of the file is free.  Cooling frees
+ * less than a quarter, and whoever asks for it wants that back.
+ */
+static double
+max_free_share(const CsJob *job)
+{
+	bool is_thrifty = job->recipe.cold.attno != 0 && !job->options->is_routine;
+
+	return job->options->is_idle || is_thrifty ? 1.0 / 16 : 0.25;
+}
 
 static void
 note_end(void *end, CsRun run)
@@ -46,12 +55,12 @@ move_tail(CsJob *job, bool downward)
 	CsTable		*table = job->table;
 	BlockNumber	 nused = cs_reclaim_sweep(table);
 	BlockNumber	 nblocks = RelationGetNumberOfBlocks(table->rel);
-	BlockNumber	 limit = nused + (BlockNumber) (nused * MAX_FREE_SHARE(job) / 4);
+	BlockNumber	 limit = nused + (BlockNumber) (nused * max_free_share(job) / 4);
 	bool		 has_moved;
 	const CsList directory = table->lists[CS_LIST_DIRECTORY];
 
 	/* While old readers keep pages retired, they would keep the originals too. */
-	if (nblocks - nused <= nblocks * MAX_FREE_SHARE(job) || table->meta.retired.nitems > 0)
+	if (nblocks - nused <= nblocks * max_free_share(job) || table->meta.retired.nitems > 0)
 		return false;
 	if (!downward)
 	{
