@@ -1,6 +1,6 @@
 EXTENSION = columnstore
 MODULE_big = columnstore
-OBJS = $(patsubst src/%.c,$(OBJECTS)/%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst src/%.c,$(OBJECTS)/%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" columnstore.control)
 DATA_built = build/columnstore--$(EXTVERSION).sql
 DATA = $(wildcard src/sql/updates/columnstore--*--*.sql)

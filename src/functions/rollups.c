@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "exec/rollup.h"
+#include "exec/rollup/rollup.h"
 #include "funcapi.h"
 #include "functions/target.h"
 #include "storage/census.h"

@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "exec/sketches.h"
+#include "exec/agg/sketches.h"
 #include "fmgr.h"
 #include "sketch/hll.h"
 #include "sketch/quantiles.h"

@@ -11,9 +11,9 @@
 
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
-#include "exec/aggregate.h"
-#include "exec/groups.h"
-#include "exec/topn.h"
+#include "exec/agg/aggregate.h"
+#include "exec/agg/groups.h"
+#include "exec/node/topn.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"

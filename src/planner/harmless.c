@@ -7,7 +7,7 @@
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_type.h"
-#include "exec/bucket.h"
+#include "exec/expr/bucket.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "planner/harmless.h"

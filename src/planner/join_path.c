@@ -8,8 +8,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_operator.h"
-#include "exec/compare.h"
-#include "exec/expr.h"
+#include "exec/expr/compare.h"
+#include "exec/expr/expr.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"

@@ -5,8 +5,8 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
-#include "exec/compare.h"
-#include "exec/question.h"
+#include "exec/expr/compare.h"
+#include "exec/expr/question.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"

@@ -9,8 +9,8 @@
 
 #include "access/table.h"
 #include "am/am.h"
-#include "exec/condition.h"
-#include "exec/question.h"
+#include "exec/expr/condition.h"
+#include "exec/expr/question.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"

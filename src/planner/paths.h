@@ -8,7 +8,7 @@
 #ifndef CS_PATHS_H
 #define CS_PATHS_H
 
-#include "exec/plan.h"
+#include "exec/node/plan.h"
 #include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
 #include "shims.h"

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "exec/rollup.h"
+#include "exec/rollup/rollup.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "nodes/nodeFuncs.h"

@@ -6,8 +6,8 @@
 
 #include "access/stratnum.h"
 #include "catalog/pg_type.h"
-#include "exec/bucket.h"
-#include "exec/expr.h"
+#include "exec/expr/bucket.h"
+#include "exec/expr/expr.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"

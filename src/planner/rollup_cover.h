@@ -9,7 +9,7 @@
 #define CS_ROLLUP_COVER_H
 
 #include "access/attmap.h"
-#include "exec/rollup.h"
+#include "exec/rollup/rollup.h"
 
 typedef struct CsCover
 {

@@ -11,8 +11,8 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
-#include "exec/call.h"
-#include "exec/partial.h"
+#include "exec/expr/call.h"
+#include "exec/rollup/partial.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"

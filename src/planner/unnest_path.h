@@ -5,7 +5,7 @@
 #ifndef CS_UNNEST_PATH_H
 #define CS_UNNEST_PATH_H
 
-#include "exec/unnest.h"
+#include "exec/scan/unnest.h"
 #include "nodes/pathnodes.h"
 
 /* For a join whose inner side is a lateral call. */

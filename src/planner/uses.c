@@ -9,7 +9,7 @@
 
 #include "access/sysattr.h"
 #include "catalog/pg_type.h"
-#include "exec/question.h"
+#include "exec/expr/question.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/restrictinfo.h"

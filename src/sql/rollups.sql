@@ -21,7 +21,7 @@ CREATE VIEW rollups AS
 COMMENT ON VIEW rollups IS 'one row for each rollup';
 GRANT SELECT ON rollups TO PUBLIC;
 
--- The rest is for the planner alone: see exec/partial.c and exec/partial_generic.c.
+-- The rest is for the planner alone: see exec/rollup/partial.c and exec/rollup/partial_generic.c.
 CREATE FUNCTION partial(text, VARIADIC "any") RETURNS bytea
 	AS 'MODULE_PATHNAME', 'columnstore_partial' LANGUAGE c STABLE PARALLEL SAFE;
 CREATE AGGREGATE merge_moments(float8[]) (

@@ -1,4 +1,4 @@
--- The batch engine knows these aggregates by name: see exec/sketches.c.
+-- The batch engine knows these aggregates by name: see exec/agg/sketches.c.
 CREATE FUNCTION sketch_combine(internal, internal) RETURNS internal
 	AS 'MODULE_PATHNAME', 'columnstore_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 CREATE FUNCTION sketch_serialize(internal) RETURNS bytea
