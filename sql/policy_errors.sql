@@ -38,6 +38,7 @@ SELECT columnstore.configure('t', compact_query => 'SELECT ts, k, nothing FROM r
 SELECT columnstore.configure('t', compact_query => 'SELECT ts, k, n::text FROM rows');
 SELECT columnstore.configure('t', compact_query => 'SELECT ts, n, k FROM rows');
 SELECT columnstore.configure('t', compact_query => 'SELECT ts, k, count(*) FROM rows GROUP BY 1, 2');
+SELECT columnstore.configure('t', compact_query => 'SELECT ts, k, round(avg(n)) FROM rows GROUP BY 1, 2');
 SELECT columnstore.configure('t', compact_query => 'SELECT now(), 1, 2');
 SELECT columnstore.configure('t', compact_query => 'SELECT * FROM rows WHERE random() < 0.5');
 SELECT columnstore.configure('t', compact_query => 'SELECT * FROM rows WHERE k IN (SELECT k FROM other)');

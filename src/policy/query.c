@@ -89,6 +89,26 @@ plain_outputs(const Query *query)
 										(Node *) cs_select_outputs(query));
 }
 
+/* These return their own result unchanged, so no run could tell that they go wrong. */
+static bool
+refuse_means(Node *node, void *unused)
+{
+	static const char *const means[] = {"avg", "percentile_cont", "percentile_disc", "mode",
+										"approx_percentile"};
+
+	if (node == NULL)
+		return false;
+	for (int i = 0; IsA(node, Aggref) && i < lengthof(means); i++)
+		if (strcmp(get_func_name(((Aggref *) node)->aggfnoid), means[i]) == 0)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("compact_query cannot use %s()", means[i]),
+				errdetail("The query is given its own rows again, and would weigh each as one."),
+				errhint("Store a sum and a count, or a sketch."));
+	return IsA(node, Query) ? query_tree_walker((Query *) node, refuse_means, NULL, 0) :
+							  expression_tree_walker(node, refuse_means, NULL);
+}
+
 void
 cs_query_check(Relation rel, const Query *query)
 {
@@ -111,6 +131,7 @@ cs_query_check(Relation rel, const Query *query)
 				errdetail("The query is given its own rows again, and would count each as one."),
 				errhint("Store 1 in the column of each new row, and use sum() of it."));
 	}
+	refuse_means((Node *) query, NULL);
 }
 
 /* An output that is named for another column was surely meant for that one. */
