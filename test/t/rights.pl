@@ -24,6 +24,7 @@ my $secret = qr/secret|77700777/;
 
 # Routines that take no table, by name.  The caller needs rights only on what it passes in.
 my %calls = (
+	merge_moments => 'merge_moments(ARRAY[1, VALUE, 0])',
 	merge_lists => 'merge_lists(ARRAY[VALUE::text])',
 	approx_count_distinct => 'approx_count_distinct(VALUE)',
 	approx_count_distinct_state => 'approx_count_distinct_state(VALUE)',
