@@ -25,7 +25,7 @@ extern bool cs_board_attach(void);
 extern void cs_board_post(const List *relids);
 
 /* Have a database surveyed, if it has not been since the server started, or again. */
-extern void cs_board_introduce(Oid database, bool again);
+extern void cs_board_introduce(Oid oid, bool again);
 
 /* For workers. */
 

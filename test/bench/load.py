@@ -37,7 +37,7 @@ def main() -> int:
 
     verdicts = {f"private memory over {MAX_PRIVATE_MB} MB": verdict(figures[-1][1] / MAX_PRIVATE_MB, 1, at_most=True)}
     if len(figures) > 1:
-        verdicts["time over the first method's"] = verdict(figures[-1][0] / figures[0][0], 1, at_most=True)
+        verdicts["time over the first method's"] = verdict(figures[-1][0] / figures[0][0], 0.8, at_most=True)
     for name, (text, _) in verdicts.items():
         print(f"{name}: {text}")
     return 0 if all(met for _, met in verdicts.values()) else 1

@@ -6,15 +6,16 @@ import sys
 from engines import DuckDB, Postgres, add_workload_arguments, hot_time, open_workload
 from measure import verdict
 
+TOP = " ORDER BY 2 DESC LIMIT 10"
 # DuckDB's spelling, for the table of `web`.
 QUERIES = {
     "distinct_visitors": "SELECT approx_count_distinct(visitor_id) FROM pageviews",
     "distinct_urls": "SELECT approx_count_distinct(url) FROM pageviews",
     "distinct_visitors_by_day": "SELECT day, approx_count_distinct(visitor_id) FROM pageviews GROUP BY 1",
-    "distinct_visitors_by_site": "SELECT site_id, approx_count_distinct(visitor_id) FROM pageviews GROUP BY 1 ORDER BY 2 DESC LIMIT 10",
+    "distinct_visitors_by_site": "SELECT site_id, approx_count_distinct(visitor_id) FROM pageviews GROUP BY 1" + TOP,
     "percentile": "SELECT approx_quantile(load_seconds, 0.95) FROM pageviews",
     "percentile_by_day": "SELECT day, approx_quantile(load_seconds, 0.5) FROM pageviews GROUP BY 1",
-    "percentile_by_site": "SELECT site_id, approx_quantile(load_seconds, 0.5) FROM pageviews GROUP BY 1 ORDER BY 2 DESC LIMIT 10",
+    "percentile_by_site": "SELECT site_id, approx_quantile(load_seconds, 0.5) FROM pageviews GROUP BY 1" + TOP,
 }
 FRACTIONS = [0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999]
 
@@ -24,7 +25,7 @@ def ours(sql: str) -> str:
 
 
 def errors(engine: Postgres, count: int) -> tuple[float, float]:
-    """The worst errors, in percent, for that many values: of the count, and of the ranks of values in and out of order."""
+    """The worst errors in percent: of the count, and of the ranks of values that come in and out of order."""
     values = f"(SELECT generate_series(0, {count - 1}::bigint) AS i) s"
     percentiles = "columnstore.approx_percentile({}, ARRAY" + str(FRACTIONS) + "::float8[])"
     distinct = "columnstore.approx_count_distinct({})"
