@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from engines import CACHE, Postgres, Workload
@@ -71,7 +72,7 @@ def events(args: argparse.Namespace) -> Verdicts:
         engine.run("CHECKPOINT")
         load, _ = timed(engine.load)
         query = "SELECT payload FROM events" if workload is documents else "TABLE flat_events"
-        select = best_of(2, lambda engine=engine, query=query: drain(engine, query))
+        select = best_of(2, partial(drain, engine, query))
         figures.append((load, select, engine.size()))
         name = method if workload is documents else "flat twin"
         print(f"{name:20}{load:10.2f}{select:10.2f}{engine.size() / 1e6:10.1f}")
@@ -94,7 +95,8 @@ def read_earthquakes() -> str:
             stdout=subprocess.DEVNULL,
         )
     with tarfile.open(package) as archive:
-        return archive.extractfile("package/data/earthquakes.json").read().decode()
+        archive.extract("package/data/earthquakes.json", CACHE, filter="data")
+    return (CACHE / "package/data/earthquakes.json").read_text()
 
 
 def earthquakes(_: argparse.Namespace) -> Verdicts:
