@@ -110,10 +110,7 @@ plan_agg(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List
 
 	foreach(cell, grouping->sets)
 		values = lappend(values, grouping_values(grouping, lfirst(cell)));
-	foreach(cell, scan_columns(grouping))
-		plan->custom_scan_tlist = lappend(
-			plan->custom_scan_tlist, makeTargetEntry(copyObject(lfirst(cell)),
-													 foreach_current_index(cell) + 1, NULL, false));
+	plan->custom_scan_tlist = cs_add_targets(NIL, scan_columns(grouping));
 	plan->custom_private =
 		list_concat(plan->custom_private,
 					list_make5(keys, grouping->operators, aggregates, grouping->sets, values));

@@ -16,6 +16,7 @@
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "planner/paths.h"
 #include "planner/statistics.h"
@@ -58,15 +59,12 @@ plan_join(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, Lis
 {
 	const Joining *joining = cs_path_details(path);
 	CustomScan	  *plan = cs_plan_create(path, &cs_join_methods, tlist, joining->quals);
-	ListCell	  *cell;
 
 	outerPlan(plan) = linitial(children);
 	innerPlan(plan) = lsecond(children);
-	foreach(cell, list_concat_copy(outerPlan(plan)->targetlist, innerPlan(plan)->targetlist))
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-					makeTargetEntry(copyObject(lfirst_node(TargetEntry, cell)->expr),
-									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	plan->custom_scan_tlist = cs_add_targets(
+		NIL, get_tlist_exprs(
+				 list_concat_copy(outerPlan(plan)->targetlist, innerPlan(plan)->targetlist), true));
 	plan->custom_exprs = list_concat(
 		plan->custom_exprs, list_make3(joining->probe_keys, joining->build_keys, joining->filters));
 	cs_plan_match_nulling(plan, joining->columns);

@@ -220,6 +220,17 @@ cs_plan_over_child(List *exprs, const Plan *child)
 	return (List *) result;
 }
 
+List *
+cs_add_targets(List *tlist, List *exprs)
+{
+	ListCell *cell;
+
+	foreach(cell, exprs)
+		tlist = lappend(tlist, makeTargetEntry(copyObject(lfirst(cell)),
+											   (AttrNumber) (list_length(tlist) + 1), NULL, false));
+	return tlist;
+}
+
 static Node *
 respell_columns(Node *node, void *columns)
 {

@@ -68,6 +68,9 @@ extern CustomScan *cs_plan_create(CustomPath *path, const CustomScanMethods *met
 /* Expressions for custom_private, with Vars that stand for the outputs of a child. */
 extern List *cs_plan_over_child(List *exprs, const Plan *child);
 
+/* Append an entry for a copy of each expression. */
+extern List *cs_add_targets(List *tlist, List *exprs);
+
 /*
  * From 16, a column is written differently above an outer join than below it, yet a
  * custom scan may have only one spelling.  Give it that of outputs, or else of its scan tuple.

@@ -198,17 +198,6 @@ cs_consider_rollups(PlannerInfo *root, RelOptInfo *rel)
 		cs_rewrite_query(root, top, covers);
 }
 
-static List *
-add_targets(List *tlist, List *exprs)
-{
-	ListCell *cell;
-
-	foreach(cell, exprs)
-		tlist = lappend(tlist, makeTargetEntry(copyObject(lfirst(cell)),
-											   (AttrNumber) (list_length(tlist) + 1), NULL, false));
-	return tlist;
-}
-
 static Plan *
 plan_rollup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 			List *children)
@@ -219,15 +208,15 @@ plan_rollup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, L
 		cs_plan_create(path, &cs_rollup_methods, tlist,
 					   rolling->cover != NULL ? extract_actual_clauses(clauses, false) : NIL);
 	Plan	 *child = outerPlan(plan) = linitial(children);
-	List	 *sources = add_targets(NIL, rolling->sources);
+	List	 *sources = cs_add_targets(NIL, rolling->sources);
 	List	 *identity = NIL;
 	ListCell *cell;
 
-	plan->custom_scan_tlist = add_targets(NIL, rolling->outputs);
+	plan->custom_scan_tlist = cs_add_targets(NIL, rolling->outputs);
 	foreach(cell, list_difference(cover->parts, rolling->outputs))
 	{
-		plan->custom_scan_tlist = add_targets(plan->custom_scan_tlist, list_make1(lfirst(cell)));
-		sources = add_targets(sources, list_make1(cs_cover_part(cover, lfirst(cell))));
+		plan->custom_scan_tlist = cs_add_targets(plan->custom_scan_tlist, list_make1(lfirst(cell)));
+		sources = cs_add_targets(sources, list_make1(cs_cover_part(cover, lfirst(cell))));
 	}
 	if (cover->rollup != NULL)
 		identity = list_make3(makeString(cover->rollup->name),

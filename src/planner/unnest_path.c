@@ -50,14 +50,10 @@ plan_unnest(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, L
 {
 	const Unnesting *unnesting = cs_path_details(path);
 	CustomScan		*plan = cs_plan_create(path, &cs_unnest_methods, tlist, unnesting->quals);
-	ListCell		*cell;
 
 	outerPlan(plan) = linitial(children);
-	foreach(cell, list_concat(get_tlist_exprs(outerPlan(plan)->targetlist, true), unnesting->added))
-		plan->custom_scan_tlist =
-			lappend(plan->custom_scan_tlist,
-					makeTargetEntry(copyObject(lfirst(cell)),
-									(AttrNumber) (foreach_current_index(cell) + 1), NULL, false));
+	plan->custom_scan_tlist = cs_add_targets(
+		NIL, list_concat(get_tlist_exprs(outerPlan(plan)->targetlist, true), unnesting->added));
 	plan->custom_exprs =
 		lappend(plan->custom_exprs, list_concat_copy(unnesting->call->args, unnesting->fields));
 	plan->custom_private = lappend(plan->custom_private,
