@@ -25,6 +25,9 @@ CREATE TABLE versions1 PARTITION OF versions FOR VALUES WITH (MODULUS 2, REMAIND
 SELECT columnstore.configure('versions', time_column => 'ts', keep_latest => 'device');
 CREATE TABLE all_versions (LIKE versions) USING heap;
 CREATE FUNCTION expect(boolean) RETURNS void LANGUAGE plpgsql AS 'BEGIN ASSERT $1; END';
+-- The deletions may leave no row to sum.
+CREATE FUNCTION expect_same(numeric, numeric) RETURNS void LANGUAGE plpgsql
+	AS $$BEGIN ASSERT coalesce($1, 0) = coalesce($2, 0), format('%L is not %L', $1, $2); END$$;
 
 -- A row that is locked stays, and one that is saved is there for good.
 CREATE PROCEDURE save() LANGUAGE plpgsql AS $$
@@ -39,7 +42,7 @@ END $$;
 SQL
 
 my $audit = <<'SQL';
-SELECT expect((SELECT sum(n) FROM counts) IS NOT DISTINCT FROM (SELECT sum(n) FROM ledger WHERE kind = 'counted'));
+SELECT expect_same((SELECT sum(n) FROM counts), (SELECT sum(n) FROM ledger WHERE kind = 'counted'));
 SELECT expect((SELECT count(*) FROM expiring WHERE ts > now()) = (SELECT coalesce(sum(n), 0) FROM ledger WHERE kind = 'saved'));
 SELECT expect(NOT EXISTS (SELECT device, max(ts) FROM all_versions GROUP BY 1 EXCEPT SELECT device, ts FROM versions));
 SQL
