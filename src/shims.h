@@ -15,6 +15,7 @@
 #include "commands/vacuum.h"
 #include "compat.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/paths.h"
@@ -58,6 +59,7 @@
 #endif
 
 #if PG_VERSION_NUM < 160000
+#define VacuumUpdateCosts() (VacuumCostActive = VacuumCostDelay > 0)
 #define relation_set_new_filelocator relation_set_new_filenode
 
 /* Vars did not say which outer joins can make them null. */

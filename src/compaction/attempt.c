@@ -8,6 +8,7 @@
 #include "compaction/progress.h"
 #include "miscadmin.h"
 #include "postmaster/autovacuum.h"
+#include "shims.h"
 #include "storage/guard.h"
 #include "storage/proc.h"
 #include "storage/status.h"
@@ -55,7 +56,7 @@ compact_as_owner(void *argument)
 	set_locally("search_path", "pg_catalog, pg_temp");
 	GetUserIdAndSecContext(&user, &restrictions);
 	SetUserIdAndSecContext(rel->rd_rel->relowner, restrictions | SECURITY_RESTRICTED_OPERATION);
-	VacuumCostActive = VacuumCostDelay > 0;
+	VacuumUpdateCosts();
 	VacuumCostBalance = 0;
 
 	cs_progress_begin(rel, attempt->in_background);
