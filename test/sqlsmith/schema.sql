@@ -6,6 +6,10 @@ CREATE TEMP TABLE unusable AS SELECT '{anyrange, anymultirange, anyenum, anycomp
 DELETE FROM pg_operator USING unusable WHERE ARRAY[oprleft, oprright] && types;
 DELETE FROM pg_proc USING unusable WHERE proargtypes::oid[] && types OR prorettype = ANY (types);
 
+-- These of PostgreSQL's functions warn or give internal errors for most arguments, so whether they do says only which rows
+-- a plan has reached.
+DELETE FROM pg_proc WHERE proname ~ '^pg_advisory_unlock|^intervaltypmodout$';
+
 SET ROLE smith;
 SET default_table_access_method = :am;
 
