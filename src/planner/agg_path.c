@@ -331,17 +331,30 @@ describe(PlannerInfo *root, Grouping *grouping, List *clauses, List *sets, PathT
 	return true;
 }
 
+/* Each set looks up only its own keys. */
+static double
+weight_of_sets(const Grouping *grouping)
+{
+	double	  weight = 0;
+	ListCell *set;
+	ListCell *key;
+
+	foreach(set, grouping->sets)
+		foreach(key, (List *) lfirst(set))
+			weight += cs_exprs_weight(list_make1(list_nth(grouping->keys, lfirst_int(key))));
+	return weight;
+}
+
 static Path *
 create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *grouping,
 			const CsBoundPlan *bound, Path *input, int flags)
 {
 	CustomPath *path = cs_path_create(
 		rel, target, &methods, flags | (root->sort_pathkeys != NIL ? CS_PLAN_DRAINED : 0), bound);
-	double divisor = cs_parallel_divisor(input->parallel_workers);
-	double ngroups = clamp_row_est(grouping->ngroups / divisor);
-	double key_weight = cs_exprs_weight(grouping->keys);
-	Cost   per_row =
-		key_weight * CS_LOOKUP_COST + cs_exprs_weight(grouping->firsts) * 2 * CS_VALUE_COST;
+	double	  divisor = cs_parallel_divisor(input->parallel_workers);
+	double	  ngroups = clamp_row_est(grouping->ngroups / divisor);
+	double	  key_weight = cs_exprs_weight(grouping->keys);
+	Cost	  per_row = cs_exprs_weight(grouping->firsts) * 2 * CS_VALUE_COST;
 	QualCost  having;
 	ListCell *cell;
 
@@ -368,8 +381,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 		root, bound, ngroups * clauselist_selectivity(root, grouping->having, 0, JOIN_INNER, NULL));
 	path->path.startup_cost =
 		cs_path_batch_cost(input) + having.startup + target->cost.startup +
-		list_length(grouping->sets) *
-			(input->rows * per_row + ngroups * key_weight * 4 * CS_LOOKUP_COST);
+		list_length(grouping->sets) * input->rows * per_row +
+		weight_of_sets(grouping) * (input->rows + 4 * ngroups) * CS_LOOKUP_COST;
 	path->path.total_cost = path->path.startup_cost + ngroups * having.per_tuple / 20 +
 							path->path.rows * (cpu_tuple_cost + target->cost.per_tuple);
 	return &path->path;
