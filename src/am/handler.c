@@ -35,6 +35,10 @@ cs_am_is_columnstore(Relation rel)
 static const TupleTableSlotOps *
 slot_callbacks(Relation rel)
 {
+#if PG_VERSION_NUM >= 170000
+	/* A bitmap scan begins only when it is first run, but asks for its slot at the start. */
+	cs_prefetch_note_scan();
+#endif
 	return &cs_slot_ops;
 }
 

@@ -44,7 +44,8 @@ search_node(PlanState *node, void *unused)
 		cs_am_is_columnstore(((ScanState *) node)->ss_currentRelation))
 	{
 		((BitmapHeapScanState *) node)->prefetch_maximum = 0;
-		((CsTableScan *) ((ScanState *) node)->ss_currentScanDesc)->prefetch_is_off = true;
+		if (((ScanState *) node)->ss_currentScanDesc != NULL)
+			((CsTableScan *) ((ScanState *) node)->ss_currentScanDesc)->prefetch_is_off = true;
 	}
 	if (recheck != NULL && recheck->recheckplanstate != NULL)
 		search_plan(recheck->recheckplanstate);
