@@ -48,6 +48,7 @@ SELECT pg_temp.try($$SELECT name, count(*), count(name), avg(load) FROM t LEFT J
 SELECT pg_temp.try($$SELECT off, ts::date, name, sum(price) FROM t JOIN days ON day = ts::date JOIN sites USING (site) GROUP BY 1, 2, 3$$);
 SELECT pg_temp.try($$SELECT count(*) FROM t WHERE site IN (SELECT site FROM sites) AND NOT EXISTS (SELECT FROM days WHERE day = ts::date)$$);
 SELECT pg_temp.try($$SELECT name, date_trunc('month', ts), count(*) FROM t JOIN sites USING (site) GROUP BY 1, 2$$);
+SELECT pg_temp.try($$SELECT DISTINCT CASE WHEN site > 2 THEN date_trunc('year', ts) ELSE ts::date END FROM t WHERE ts::date <> '2026-01-03'$$);
 SELECT pg_temp.try($$SELECT day, count(*), count(site), sum(price), avg(load), stddev(load)::real FROM days LEFT JOIN t ON ts::date = day + 9 GROUP BY 1$$);
 SELECT pg_temp.try($$SELECT name, extract(month FROM ts), count(*), sum(rate), min(visitor) FROM sites s FULL JOIN t ON t.site = s.site + 2 GROUP BY ROLLUP (1, 2)$$);
 

@@ -15,6 +15,7 @@
 #include "exec/agg/aggregate.h"
 #include "exec/expr/bucket.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
@@ -198,26 +199,38 @@ cs_consider_rollups(PlannerInfo *root, RelOptInfo *rel)
 		cs_rewrite_query(root, top, covers);
 }
 
+/*
+ * Only stored rollups have the parts that are there for the qualifiers, so a target list must
+ * not match them.  None has a cast of an expression to its own type.
+ */
+static Node *
+disguise_parts(Node *node, void *parts)
+{
+	if (node == NULL || IsA(node, Var) || !list_member(parts, node))
+		return expression_tree_mutator(node, disguise_parts, parts);
+	return (Node *) makeRelabelType(copyObject((Expr *) node), exprType(node), exprTypmod(node),
+									exprCollation(node), COERCE_IMPLICIT_CAST);
+}
+
 static Plan *
 plan_rollup(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
 			List *children)
 {
 	const Rolling *rolling = cs_path_details(path);
 	const CsCover *cover = rolling->cover != NULL ? rolling->cover : &(CsCover){0};
-	CustomScan	  *plan =
-		cs_plan_create(path, &cs_rollup_methods, tlist,
-					   rolling->cover != NULL ? extract_actual_clauses(clauses, false) : NIL);
-	Plan	 *child = outerPlan(plan) = linitial(children);
-	List	 *sources = cs_add_targets(NIL, rolling->sources);
-	List	 *identity = NIL;
-	ListCell *cell;
+	List		  *parts = list_difference(cover->parts, rolling->outputs);
+	List		  *quals = rolling->cover != NULL ? extract_actual_clauses(clauses, false) : NIL;
+	CustomScan	  *plan = cs_plan_create(path, &cs_rollup_methods, tlist,
+										 (List *) disguise_parts((Node *) quals, parts));
+	Plan		  *child = outerPlan(plan) = linitial(children);
+	List		  *sources = cs_add_targets(NIL, rolling->sources);
+	List		  *identity = NIL;
+	ListCell	  *cell;
 
-	plan->custom_scan_tlist = cs_add_targets(NIL, rolling->outputs);
-	foreach(cell, list_difference(cover->parts, rolling->outputs))
-	{
-		plan->custom_scan_tlist = cs_add_targets(plan->custom_scan_tlist, list_make1(lfirst(cell)));
+	plan->custom_scan_tlist = cs_add_targets(cs_add_targets(NIL, rolling->outputs),
+											 (List *) disguise_parts((Node *) parts, parts));
+	foreach(cell, parts)
 		sources = cs_add_targets(sources, list_make1(cs_cover_part(cover, lfirst(cell))));
-	}
 	if (cover->rollup != NULL)
 		identity = list_make3(makeString(cover->rollup->name),
 							  makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
