@@ -10,10 +10,10 @@ from collections import Counter
 from random import Random
 
 from answers import Answer, Failure
-from columns import quote
+from columns import leave_out_icu, quote
 from documents import ELEMENTS, RECORD, WORDS, Expressions, Shape, array_value
 from main import PARALLEL
-from trial import Session, create_database
+from trial import Session, create_database, has_icu
 
 DATABASE = "random_c"
 COLUMNS = "id int4, k int4, doc jsonb, list {}[], r pair, rs pair[]"
@@ -207,6 +207,8 @@ def agree(expected: Answer, actual: Answer, sql: str, nfallible: int) -> bool:
 
 class Run:
     def __init__(self) -> None:
+        if not has_icu():
+            leave_out_icu()
         create_database(DATABASE, "columnstore")
         self.session = Session(DATABASE, f"SET jit = off; SET columnstore.autocompact = off; {RECORD}")
         self.counts: Counter[str] = Counter()

@@ -103,7 +103,7 @@ class Session:
 
 
 def has_icu() -> bool:
-    return bool(Session(None).must("SELECT FROM pg_collation WHERE collname = 'en-x-icu'"))
+    return bool(Session(None).must("SELECT oid FROM pg_collation WHERE collname = 'en-x-icu'"))
 
 
 def create_database(name: str, method: str) -> None:
