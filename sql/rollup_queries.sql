@@ -95,6 +95,11 @@ CALL columnstore.compact('z');
 SELECT zone, pg_temp.try($$SELECT date_trunc('month', at), sum(n) FROM z WHERE at >= '2026-03-22 00:00+00' GROUP BY 1$$)
 FROM unnest(ARRAY['UTC', 'Europe/London', 'America/New_York']) zone, set_config('timezone', zone, true);
 
+-- An aggregate is rewritten alike in the target list and as a sort key, whatever comes between.
+CREATE TABLE documents USING columnstore AS SELECT to_jsonb(i % 3) AS j, 'w' || i % 2 AS w FROM generate_series(1, 10) i;
+SELECT columnstore.add_rollup('documents', 'all', 'j, w', $$count(nullif(j, '1'))$$);
+SELECT count(nullif(j, '1')) FILTER (WHERE w = 'w0'), count(nullif(j, '1')) FROM documents ORDER BY 1;
+
 -- Equal keys that differ stay apart.
 CALL pg_temp.both('CREATE TABLE e (n numeric, f float8, i interval, c bpchar)');
 SELECT columnstore.add_rollup('e', 'all', 'n, f, i, c', 'sum(n)');

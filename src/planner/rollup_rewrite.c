@@ -503,11 +503,22 @@ static List *
 try_cover(Work *work, List *members)
 {
 	List *exprs = get_tlist_exprs(work->root->processed_tlist, true);
+	List *rewritten;
+	int	  nadded;
 
 	if (!cover_joins(work) || !cs_cover_restrictions(work->cover, work->rel->baserestrictinfo))
 		return NIL;
 	exprs = list_concat(lappend(exprs, work->root->parse->havingQual), exprs_of_members(members));
-	return (List *) attempt(work, mutate, (Node *) exprs, work->is_alone);
+
+	/* Equal expressions must fare alike, but a later one may use what has been added since the first. */
+	do
+	{
+		nadded = list_length(work->rewrite.placeholders) + list_length(work->times);
+		work->windows = NIL;
+		rewritten = (List *) attempt(work, mutate, (Node *) exprs, work->is_alone);
+	} while (rewritten != NIL &&
+			 list_length(work->rewrite.placeholders) + list_length(work->times) > nadded);
+	return rewritten;
 }
 
 static void
