@@ -12,6 +12,7 @@
 #include "access/xact.h"
 #include "am/slot.h"
 #include "compat.h"
+#include "storage/docket.h"
 #include "storage/xact.h"
 #include "utils/datum.h"
 
@@ -97,10 +98,15 @@ keep_values(RowSlot *slot, int first, int end)
 static void
 getsomeattrs(TupleTableSlot *base, int natts)
 {
-	RowSlot *slot = (RowSlot *) base;
+	RowSlot	 *slot = (RowSlot *) base;
+	CsTable	 *table = cs_table_get(slot->rel);
+	TupleDesc descriptor = base->tts_tupleDescriptor;
+	bool is_whole = slot->row.entry != NULL && base->tts_nvalid == 0 && natts == descriptor->natts;
 
-	cs_row_decode(cs_table_get(slot->rel), &slot->row, base->tts_tupleDescriptor, base->tts_nvalid,
-				  natts, base->tts_values, base->tts_isnull);
+	if (!is_whole ||
+		!cs_docket_read(table, &slot->row, descriptor, base->tts_values, base->tts_isnull))
+		cs_row_decode(table, &slot->row, descriptor, base->tts_nvalid, natts, base->tts_values,
+					  base->tts_isnull);
 	if (slot->row.entry != NULL)
 		keep_values(slot, base->tts_nvalid, natts);
 	base->tts_nvalid = (AttrNumber) natts;

@@ -70,7 +70,7 @@ datums_of(CsSheet *sheet, const CsVector *vector, int nrows)
 
 	if (vector->form == CS_FORM_DATUM)
 		return vector->values;
-	datums = cs_arena_alloc(&sheet->arena, CS_VECTOR_NROWS * sizeof(Datum));
+	datums = cs_arena_alloc(&sheet->arena, TYPEALIGN(STRIP_NROWS, nrows) * sizeof(Datum));
 	if (vector->form == CS_FORM_DICT)
 		vector->dict->fetch(vector->dict, vector->codes, nrows, datums);
 	for (int i = 0; vector->form == CS_FORM_DECIMAL && i < nrows; i++)
@@ -90,19 +90,18 @@ fill_missing(CsSheet *sheet, Column *column)
 	column->values = NULL;
 }
 
-static void
-load_vectors(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 vectorno)
+void
+cs_sheet_load(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 vectorno,
+			  const uint16 *rows, int nrows)
 {
-	int nrows = Min(CS_VECTOR_NROWS, entry->nrows - vectorno * CS_VECTOR_NROWS);
-
 	if (sheet->tablet_id != entry->data.id)
 		cs_fetcher_aim(sheet->fetcher, table, entry);
 	sheet->tablet_id = 0;
 	cs_arena_reset(&sheet->arena);
 	for (Column *column = sheet->columns; column < sheet->columns + sheet->ncolumns; column++)
 	{
-		const CsVector *vector =
-			cs_fetcher_vector(sheet->fetcher, CS_CHUNK_OF_ATTNO(column->index + 1), vectorno);
+		const CsVector *vector = cs_fetcher_vector(
+			sheet->fetcher, CS_CHUNK_OF_ATTNO(column->index + 1), vectorno, rows, nrows);
 
 		if (vector == NULL)
 			fill_missing(sheet, column);
@@ -147,16 +146,24 @@ load_strip(CsSheet *sheet, uint32 stripno)
 }
 
 void
+cs_sheet_read_loaded(CsSheet *sheet, uint32 number, Datum *values, bool *isnull)
+{
+	Size start = (Size) (number % STRIP_NROWS) * sheet->width;
+
+	if (sheet->stripno != number / STRIP_NROWS)
+		load_strip(sheet, number / STRIP_NROWS);
+	memcpy(values, sheet->values + start, sheet->width * sizeof(Datum));
+	memcpy(isnull, sheet->isnull + start, sheet->width);
+}
+
+void
 cs_sheet_read(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 position, Datum *values,
 			  bool *isnull)
 {
-	uint32 row = position % CS_VECTOR_NROWS;
-	Size   start = (Size) (row % STRIP_NROWS) * sheet->width;
+	uint32 vectorno = position / CS_VECTOR_NROWS;
 
-	if (sheet->tablet_id != entry->data.id || sheet->vectorno != position / CS_VECTOR_NROWS)
-		load_vectors(sheet, table, entry, position / CS_VECTOR_NROWS);
-	if (sheet->stripno != row / STRIP_NROWS)
-		load_strip(sheet, row / STRIP_NROWS);
-	memcpy(values, sheet->values + start, sheet->width * sizeof(Datum));
-	memcpy(isnull, sheet->isnull + start, sheet->width);
+	if (sheet->tablet_id != entry->data.id || sheet->vectorno != vectorno)
+		cs_sheet_load(sheet, table, entry, vectorno, NULL,
+					  Min(CS_VECTOR_NROWS, entry->nrows - vectorno * CS_VECTOR_NROWS));
+	cs_sheet_read_loaded(sheet, position % CS_VECTOR_NROWS, values, isnull);
 }

@@ -22,4 +22,12 @@ extern bool cs_sheet_suits(const CsEntry *entry);
 extern void cs_sheet_read(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 position,
 						  Datum *values, bool *isnull);
 
+/*
+ * Instead of that, a sheet may be given the rows to decode, as for cs_cursor_read().
+ * They are then read by their numbers among those.
+ */
+extern void cs_sheet_load(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 vectorno,
+						  const uint16 *rows, int nrows);
+extern void cs_sheet_read_loaded(CsSheet *sheet, uint32 number, Datum *values, bool *isnull);
+
 #endif

@@ -310,11 +310,11 @@ fetch_value(CsFetcher *fetcher, int chunk, uint32 position, bool *isnull)
 }
 
 const CsVector *
-cs_fetcher_vector(CsFetcher *fetcher, int chunk, uint32 vectorno)
+cs_fetcher_vector(CsFetcher *fetcher, int chunk, uint32 vectorno, const uint16 *rows, int nrows)
 {
 	if (chunk >= cs_tablet_nchunks(fetcher->open->tablet))
 		return NULL;
-	return cs_cursor_read(cursor_of(fetcher, chunk), vectorno, NULL, 0);
+	return cs_cursor_read(cursor_of(fetcher, chunk), vectorno, rows, nrows);
 }
 
 int64

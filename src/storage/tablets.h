@@ -98,8 +98,9 @@ extern CsSortValue cs_fetcher_key(CsFetcher *fetcher, const CsSortKey *key, int 
 
 extern int64 cs_fetcher_hidden(CsFetcher *fetcher, int chunk, uint32 position);
 
-/* A whole vector, or NULL if the tablet is older than the column. */
-extern const CsVector *cs_fetcher_vector(CsFetcher *fetcher, int chunk, uint32 vectorno);
+/* As cs_cursor_read(), or NULL if the tablet is older than the column. */
+extern const CsVector *cs_fetcher_vector(CsFetcher *fetcher, int chunk, uint32 vectorno,
+										 const uint16 *rows, int nrows);
 
 /* The columns from first up to end, by index.  Dropped ones are null. */
 extern void cs_fetcher_values(CsFetcher *fetcher, uint32 position, TupleDesc descriptor, int first,

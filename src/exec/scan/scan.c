@@ -303,10 +303,31 @@ cs_scan_release(CsScan *scan)
 {
 	if (!(scan->node.flags & CS_PLAN_MEMBER) || scan->rescanned)
 		return;
+	if (scan->docket != NULL)
+		cs_docket_free(scan->docket);
+	scan->docket = NULL;
 	cs_place_release(&scan->place);
 	scan->log.values = NULL;
 	cs_arena_free(&scan->node.scratch.arena);
 	cs_compiler_release(&scan->node.compiler);
+}
+
+/* Tell the table which rows the statement is about to fetch. */
+static void
+list_on_docket(CsScan *scan, CsBatch *batch)
+{
+	const CsEntry *entry = cs_view_entry(scan->view, scan->part);
+	uint16		   rows[CS_VECTOR_NROWS + 8];
+	int			   nrows = cs_mask_rows(&batch->active, rows);
+
+	if (!cs_docket_suits(entry, nrows))
+		return;
+	for (int i = 0; scan->rows != NULL && i < nrows; i++)
+		rows[i] = scan->rows[rows[i]];
+	if (scan->docket == NULL)
+		scan->docket = cs_docket_create(scan->node.state.ss.ss_currentRelation,
+										scan->node.state.ss.ps.state->es_query_cxt);
+	cs_docket_list(scan->docket, entry, scan->vectorno, rows, nrows);
 }
 
 static CsBatch *
@@ -321,6 +342,8 @@ produce(CsNode *node, bool backward)
 	batch = scan->ranks ? next_winners(scan) : cs_scan_next_batch(scan, backward);
 	if (batch == NULL)
 		cs_scan_release(scan);
+	else if (scan->is_target && scan->place.tablet != NULL)
+		list_on_docket(scan, batch);
 	return batch;
 }
 
@@ -362,12 +385,14 @@ choose_keyed(CsScan *scan, const CsOptions *options)
 static void
 begin(CsNode *node, int eflags)
 {
-	CsScan	*scan = (CsScan *) node;
-	Relation rel = node->state.ss.ss_currentRelation;
-	int		 natts = RelationGetDescr(rel)->natts;
+	CsScan		   *scan = (CsScan *) node;
+	Relation		rel = node->state.ss.ss_currentRelation;
+	int				natts = RelationGetDescr(rel)->natts;
+	ResultRelInfo **targets = node->state.ss.ps.state->es_result_relations;
 
 	choose_columns(scan, RelationGetDescr(rel));
 	node->rowid_column = natts;
+	scan->is_target = targets != NULL && targets[cs_node_plan(node)->scan.scanrelid - 1] != NULL;
 	node->slot->tts_tableOid = RelationGetRelid(rel);
 	cs_scan_prepare_nested(scan);
 	cs_batch_init(&scan->batch, natts + 1 + list_length(scan->readings), &node->scratch,

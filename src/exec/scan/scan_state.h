@@ -10,6 +10,7 @@
 
 #include "exec/expr/lazy.h"
 #include "exec/scan/scan.h"
+#include "storage/docket.h"
 
 #define CS_PART_MAX_NVECTORS 1024
 #define CS_SCAN_MAX_NSIEVES 8
@@ -114,6 +115,9 @@ typedef struct CsScan
 	List	*use_patterns;
 	List	*use_chunks;
 	List	*summarized; /* the expressions that footers have been asked about */
+
+	bool	  is_target; /* does the statement change the table's rows? */
+	CsDocket *docket;
 
 	bool started;
 	bool rescanned;
