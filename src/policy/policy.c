@@ -16,6 +16,7 @@
 #include "policy/check.h"
 #include "policy/query.h"
 #include "policy/run.h"
+#include "storage/changed.h"
 #include "storage/guard.h"
 #include "storage/lmgr.h"
 #include "storage/owner.h"
@@ -181,6 +182,10 @@ carry_out(Oid relid, CsTextKind policy, const CsPolicyOptions *options, MemoryCo
 	relation_close(attempt.run.rel, NoLock);
 	if (error == NULL)
 		report_effects(attempt.run.effects, options->elevel);
+
+	/* The worker sees to the table next.  Taking its own row locks for a write, it would never rest. */
+	if (options->in_background)
+		cs_changed_forget(relid);
 	options->commit();
 	if (error == NULL && !attempt.run.has_skipped_rows && attempt.run.progress != NIL)
 		cs_guard(record_progress, &attempt);

@@ -45,6 +45,12 @@ cs_changed_note_tree(Oid relid)
 		note_oid(lfirst_oid(cell));
 }
 
+void
+cs_changed_forget(Oid relid)
+{
+	relids = list_delete_oid(relids, relid);
+}
+
 List *
 cs_changed_take(void)
 {

@@ -14,6 +14,9 @@ extern void cs_changed_note(Relation rel);
 /* For any relation, locked or not, and all its partitions. */
 extern void cs_changed_note_tree(Oid relid);
 
+/* Take back what cs_changed_note() did in this transaction. */
+extern void cs_changed_forget(Oid relid);
+
 /* Their OIDs, in TopTransactionContext.  Starts a new list, and so is called as a transaction ends. */
 extern List *cs_changed_take(void);
 

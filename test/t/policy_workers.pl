@@ -94,6 +94,9 @@ is(sql($node, 'SELECT DISTINCT note FROM notes'), 'raw', 'nothing has changed');
 sql($node, 'DELETE FROM notes WHERE n = 0');
 wait_until($node, "last_error IS NULL FROM columnstore.tables");
 is(sql($node, 'TABLE notes'), '1|keeper pg_catalog, pg_temp', 'a worker runs the query as the owner');
+
+# The query may read the clock, so each run locks all rows.  That is no write, and calls for no other run.
+wait_until($node, "NOT needs_compaction AND last_compaction < now() - interval '3 s' FROM columnstore.tables");
 wait_until_no_worker($node);
 
 # It gives way to DDL in the middle of a query.
