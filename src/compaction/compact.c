@@ -146,6 +146,7 @@ cs_compact(Relation rel, const CsCompactOptions *options)
 	job.context = AllocSetContextCreate(CurrentMemoryContext, "columnstore compaction",
 										ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(job.context);
+	job.key = cs_sort_key_of(rel);
 	job.recipe = cs_recipe_with_cold(rel);
 	InitNonVacuumableSnapshot(job.needed, GlobalVisTestFor(rel));
 	job.values = palloc(RelationGetNumberOfAttributes(rel) * sizeof(Datum));

@@ -18,6 +18,7 @@ cs_job_builder(CsJob *job)
 		MemoryContext caller = MemoryContextSwitchTo(job->context);
 
 		job->builder = cs_builder_create(job->table->rel);
+		cs_builder_set_key(job->builder, &job->key);
 		cs_builder_set_recipe(job->builder, &job->recipe);
 		MemoryContextSwitchTo(caller);
 	}

@@ -18,6 +18,7 @@ typedef struct CsJob
 	const CsCompactOptions *options;
 	MemoryContext			context;
 	uint64					horizon;
+	CsSortKey				key;
 	CsRecipe				recipe;
 	SnapshotData			needed; /* sees the rows that anyone may need */
 	CsView				   *view;	/* of the current step */

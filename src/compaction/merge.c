@@ -38,7 +38,7 @@ static Unit
 measure(CsJob *job, int first)
 {
 	const CsEntry	*last = cs_view_entry(job->view, cs_view_end_of_run(job->view, first) - 1);
-	const CsSortKey *key = cs_builder_key(cs_job_builder(job));
+	const CsSortKey *key = &job->key;
 	Unit			 unit = {first, cs_view_end_of_run(job->view, first)};
 	uint64			 nrows = last->first_ordinal + last->nrows;
 	double			 nkilobytes = 0;
@@ -218,7 +218,7 @@ void
 cs_job_merge(CsJob *job)
 {
 	run_pass(job, rewrite_unsorted, "rewrote");
-	job->has_more_runs = cs_builder_key(cs_job_builder(job))->ncolumns > 0;
+	job->has_more_runs = job->key.ncolumns > 0;
 	while (job->has_more_runs && !job->is_unfinished)
 		run_pass(job, merge_sorted, "merged the sorted runs of");
 	if (!job->is_unfinished)

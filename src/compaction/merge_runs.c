@@ -197,7 +197,7 @@ cs_job_merge_runs(CsJob *job, const int *first_tablets, int nruns)
 		AllocSetContextCreate(CurrentMemoryContext, "columnstore merge", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	TupleDesc	  pair = CreateTemplateTupleDesc(2);
-	Merge		  merge = {job, cs_builder_key(cs_job_builder(job))};
+	Merge		  merge = {job, &job->key};
 
 	TupleDescInitBuiltinEntry(pair, 1, "id", INT8OID, -1, 0);
 	TupleDescInitBuiltinEntry(pair, 2, "ordinal", INT8OID, -1, 0);

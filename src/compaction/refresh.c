@@ -50,8 +50,7 @@ cs_job_refresh_runs(CsJob *job)
 	{
 		const CsEntry *entry = cs_view_entry(job->view, tabletno);
 
-		if (entry->run_id == 0 ||
-			!cs_sort_key_equal(&entry->key, cs_builder_key(cs_job_builder(job))) ||
+		if (entry->run_id == 0 || !cs_sort_key_equal(&entry->key, &job->key) ||
 			!cs_job_is_stale(job, tabletno))
 			continue;
 		if (nrewritten > 0 && cs_progress_should_pause())

@@ -133,10 +133,10 @@ cs_builder_descriptor(const CsBuilder *builder)
 	return builder->descriptor;
 }
 
-const CsSortKey *
-cs_builder_key(const CsBuilder *builder)
+void
+cs_builder_set_key(CsBuilder *builder, const CsSortKey *key)
 {
-	return &builder->key;
+	builder->key = *key;
 }
 
 void

@@ -20,12 +20,12 @@ typedef struct CsBuilder CsBuilder;
  * A builder lives in a child of the current memory context.  It keeps the
  * descriptor and options that the table has now.
  */
-extern CsBuilder	   *cs_builder_create(Relation rel);
-extern void				cs_builder_free(CsBuilder *builder);
-extern TupleDesc		cs_builder_descriptor(const CsBuilder *builder);
-extern const CsSortKey *cs_builder_key(const CsBuilder *builder);
+extern CsBuilder *cs_builder_create(Relation rel);
+extern void		  cs_builder_free(CsBuilder *builder);
+extern TupleDesc  cs_builder_descriptor(const CsBuilder *builder);
 
-/* For compaction, which makes cold tablets too. */
+/* For compaction, which has read the key already and makes cold tablets too. */
+extern void cs_builder_set_key(CsBuilder *builder, const CsSortKey *key);
 extern void cs_builder_set_recipe(CsBuilder *builder, const CsRecipe *recipe);
 
 /* Copy a row in.  Varlenas must be plain, with either header.  Ids may come in any order. */
