@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/table.h"
 #include "catalog/pg_type.h"
 #include "exec/expr/question.h"
 #include "miscadmin.h"
@@ -17,6 +18,7 @@
 #include "planner/uses.h"
 #include "shims.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 typedef struct Search
 {
@@ -103,14 +105,19 @@ find_uses(Node *node, Search *search)
 static bool
 has_documents(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used)
 {
-	Oid relid = planner_rt_fetch(rel->relid, root)->relid;
+	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+	bool	 found = false;
 
 	for (int member = -FirstLowInvalidHeapAttributeNumber;
-		 (member = bms_next_member(used, member)) >= 0;)
-		if (getBaseType(get_atttype(
-				relid, (AttrNumber) (member + FirstLowInvalidHeapAttributeNumber))) == JSONBOID)
-			return true;
-	return false;
+		 !found && (member = bms_next_member(used, member)) >= 0;)
+	{
+		Form_pg_attribute column =
+			TupleDescAttr(RelationGetDescr(table), member + FirstLowInvalidHeapAttributeNumber - 1);
+
+		found = column->attlen == -1 && getBaseType(column->atttypid) == JSONBOID;
+	}
+	table_close(table, NoLock);
+	return found;
 }
 
 List *
