@@ -36,6 +36,12 @@ SELECT pg_temp.explain($$UPDATE t SET kind = 9 WHERE id = 60000$$);
 SELECT pg_temp.explain($$DELETE FROM t WHERE id < 10$$);
 ROLLBACK;
 
+-- An UPDATE fetches a vector's rows together, but not once it turns out to want few of them.
+BEGIN;
+SELECT pg_temp.explain($$UPDATE t SET kind = 9 WHERE id < 5000 AND kind = 1$$);
+SELECT pg_temp.explain($$UPDATE t SET kind = 9 WHERE id BETWEEN 10241 AND 20000 AND id % 100 + random() < 1$$);
+ROLLBACK;
+
 SET columnstore.vectorize = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM t WHERE id = 1;
 

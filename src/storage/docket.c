@@ -20,6 +20,7 @@
 struct CsDocket
 {
 	Relation			  rel;
+	uint64				 *nread;
 	MemoryContext		  context;
 	MemoryContextCallback on_reset;
 	CsSheet				 *sheet; /* or NULL until a row is read */
@@ -43,13 +44,14 @@ withdraw(void *docket)
 }
 
 CsDocket *
-cs_docket_create(Relation rel, MemoryContext parent)
+cs_docket_create(Relation rel, MemoryContext parent, uint64 *nread)
 {
 	MemoryContext context =
 		AllocSetContextCreate(parent, "columnstore docket", ALLOCSET_DEFAULT_SIZES);
 	CsDocket *docket = MemoryContextAllocZero(context, sizeof(CsDocket));
 
 	docket->rel = rel;
+	docket->nread = nread;
 	docket->context = context;
 	docket->on_reset = (MemoryContextCallback){withdraw, docket};
 	MemoryContextRegisterResetCallback(context, &docket->on_reset);
@@ -110,5 +112,6 @@ cs_docket_read(CsTable *table, const CsRow *row, TupleDesc descriptor, Datum *va
 					  docket->nrows);
 	docket->is_loaded = true;
 	cs_sheet_read_loaded(docket->sheet, docket->places[lane], values, isnull);
+	++*docket->nread;
 	return true;
 }

@@ -11,8 +11,8 @@
 
 typedef struct CsDocket CsDocket;
 
-/* It lives in a child of the context given.  The table stays open as long. */
-extern CsDocket *cs_docket_create(Relation rel, MemoryContext parent);
+/* It lives in a child of the context given.  The table, and a count of the rows read, last as long. */
+extern CsDocket *cs_docket_create(Relation rel, MemoryContext parent, uint64 *nread);
 extern void		 cs_docket_free(CsDocket *docket);
 
 /* Is it worth listing so many rows of one of a tablet's vectors? */

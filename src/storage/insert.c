@@ -233,16 +233,20 @@ add_to_log(WriteBuffer *buffer, Relation rel, CsOrigin origin, const Datum *valu
 void
 cs_insert_flatten(TupleDesc descriptor, Datum **values, bool **isnull)
 {
-	bool is_copy = false;
+	/* It stands in for a null, because a branch on nulls is hard to predict. */
+	static const struct varlena plain;
+	bool						is_copy = false;
 
 	for (int i = 0; i < descriptor->natts; i++)
 	{
-		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
-		struct varlena	 *value = (struct varlena *) DatumGetPointer((*values)[i]);
+		Form_pg_attribute	  attribute = TupleDescAttr(descriptor, i);
+		const struct varlena *choices[] = {(struct varlena *) DatumGetPointer((*values)[i]),
+										   &plain};
+		const struct varlena *value = choices[(*isnull)[i]];
 
-		if ((*isnull)[i] || (!attribute->attisdropped &&
-							 (attribute->attlen != -1 ||
-							  !(VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value)))))
+		if (attribute->attisdropped ? (*isnull)[i] :
+									  attribute->attlen != -1 || !(VARATT_IS_EXTERNAL(value) |
+																   VARATT_IS_COMPRESSED(value)))
 			continue;
 		if (!is_copy)
 		{
@@ -254,7 +258,7 @@ cs_insert_flatten(TupleDesc descriptor, Datum **values, bool **isnull)
 		if (attribute->attisdropped)
 			(*isnull)[i] = true;
 		else
-			(*values)[i] = PointerGetDatum(detoast_attr(value));
+			(*values)[i] = PointerGetDatum(detoast_attr(unconstify(struct varlena *, value)));
 	}
 }
 

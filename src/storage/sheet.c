@@ -1,54 +1,37 @@
 /*
  * sheet.c
- *		Turn decoded vectors into rows.
- *
- * With many columns, one row's values lie on more cache lines and memory pages
- * than the processor keeps at hand.  So rows are put together a strip at a time.
+ *		Decode a vector of each column as datums, and read rows from those.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "encoding/decimal.h"
 #include "storage/sheet.h"
+#include "storage/strip.h"
 
 #define MAX_VECTOR_NBYTES (16 * 1024 * 1024)
-#define STRIP_NROWS 16
-#define LOOKAHEAD_NCOLUMNS 6
-
-typedef struct Column
-{
-	int			  index;
-	const Datum	 *values;
-	const CsMask *nulls; /* or NULL */
-} Column;
 
 struct CsSheet
 {
-	TupleDesc  descriptor;
-	CsFetcher *fetcher;
-	CsArena	   arena;
-	uint64	   tablet_id;
-	uint32	   vectorno;
-	uint32	   stripno;
-	int		   width;  /* of a row */
-	Datum	  *values; /* the strip, row after row */
-	bool	  *isnull;
-	int		   ncolumns; /* that are decoded */
-	Column	   columns[FLEXIBLE_ARRAY_MEMBER];
+	TupleDesc	  descriptor;
+	CsFetcher	 *fetcher;
+	CsArena		  arena;
+	uint64		  tablet_id;
+	uint32		  vectorno;
+	CsStrip		  strip;
+	int			  ncolumns; /* that are decoded */
+	CsStripColumn columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
 CsSheet *
 cs_sheet_create(TupleDesc descriptor, int ncolumns, const Bitmapset *wanted)
 {
-	CsSheet *sheet =
-		palloc0(offsetof(CsSheet, columns) + (ncolumns + LOOKAHEAD_NCOLUMNS) * sizeof(Column));
+	CsSheet *sheet = palloc0(offsetof(CsSheet, columns) + ncolumns * sizeof(CsStripColumn));
 
 	sheet->descriptor = descriptor;
 	sheet->fetcher = cs_fetcher_create();
 	cs_arena_init(&sheet->arena, CurrentMemoryContext);
-	sheet->width = ncolumns;
-	sheet->values = palloc0(STRIP_NROWS * ncolumns * sizeof(Datum));
-	sheet->isnull = memset(palloc(STRIP_NROWS * ncolumns), true, STRIP_NROWS * ncolumns);
+	cs_strip_init(&sheet->strip, ncolumns);
 	for (int i = 0; i < ncolumns; i++)
 		if (!TupleDescAttr(descriptor, i)->attisdropped &&
 			(wanted == NULL || bms_is_member(i, wanted)))
@@ -70,7 +53,7 @@ datums_of(CsSheet *sheet, const CsVector *vector, int nrows)
 
 	if (vector->form == CS_FORM_DATUM)
 		return vector->values;
-	datums = cs_arena_alloc(&sheet->arena, TYPEALIGN(STRIP_NROWS, nrows) * sizeof(Datum));
+	datums = cs_arena_alloc(&sheet->arena, TYPEALIGN(CS_STRIP_NROWS, nrows) * sizeof(Datum));
 	if (vector->form == CS_FORM_DICT)
 		vector->dict->fetch(vector->dict, vector->codes, nrows, datums);
 	for (int i = 0; vector->form == CS_FORM_DECIMAL && i < nrows; i++)
@@ -83,10 +66,12 @@ datums_of(CsSheet *sheet, const CsVector *vector, int nrows)
 
 /* A column that is newer than the tablet has one value in all rows. */
 static void
-fill_missing(CsSheet *sheet, Column *column)
+fill_missing(CsSheet *sheet, CsStripColumn *column)
 {
-	for (int i = column->index; i < STRIP_NROWS * sheet->width; i += sheet->width)
-		sheet->values[i] = getmissingattr(sheet->descriptor, column->index + 1, &sheet->isnull[i]);
+	bool  isnull;
+	Datum value = getmissingattr(sheet->descriptor, column->index + 1, &isnull);
+
+	cs_strip_fill(&sheet->strip, column->index, value, isnull);
 	column->values = NULL;
 }
 
@@ -98,7 +83,8 @@ cs_sheet_load(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 vecto
 		cs_fetcher_aim(sheet->fetcher, table, entry);
 	sheet->tablet_id = 0;
 	cs_arena_reset(&sheet->arena);
-	for (Column *column = sheet->columns; column < sheet->columns + sheet->ncolumns; column++)
+	for (CsStripColumn *column = sheet->columns; column < sheet->columns + sheet->ncolumns;
+		 column++)
 	{
 		const CsVector *vector = cs_fetcher_vector(
 			sheet->fetcher, CS_CHUNK_OF_ATTNO(column->index + 1), vectorno, rows, nrows);
@@ -106,54 +92,18 @@ cs_sheet_load(CsSheet *sheet, CsTable *table, const CsEntry *entry, uint32 vecto
 		if (vector == NULL)
 			fill_missing(sheet, column);
 		else
-			*column = (Column){column->index, datums_of(sheet, vector, nrows), vector->nulls};
+			*column =
+				(CsStripColumn){column->index, datums_of(sheet, vector, nrows), vector->nulls};
 	}
 	sheet->tablet_id = entry->data.id;
 	sheet->vectorno = vectorno;
-	sheet->stripno = PG_UINT32_MAX;
-}
-
-/* A vector has lanes for rows past its end. */
-static void
-load_strip(CsSheet *sheet, uint32 stripno)
-{
-	uint32 first = stripno * STRIP_NROWS;
-	Size   width = sheet->width;
-
-	for (Column *column = sheet->columns; column < sheet->columns + sheet->ncolumns; column++)
-	{
-		Datum *restrict values = sheet->values + column->index;
-		bool *restrict isnull = sheet->isnull + column->index;
-		const Datum *lanes = column->values;
-		uint64		 nulls;
-
-		if (column[LOOKAHEAD_NCOLUMNS].values != NULL)
-		{
-			__builtin_prefetch(column[LOOKAHEAD_NCOLUMNS].values + first);
-			__builtin_prefetch(column[LOOKAHEAD_NCOLUMNS].values + first + STRIP_NROWS - 1);
-			__builtin_prefetch(column[LOOKAHEAD_NCOLUMNS].nulls);
-		}
-		if (lanes == NULL)
-			continue;
-		nulls = column->nulls != NULL ? column->nulls->words[first / 64] >> first % 64 : 0;
-		for (int i = 0; i < STRIP_NROWS; i++)
-		{
-			values[i * width] = lanes[first + i];
-			isnull[i * width] = nulls >> i & 1;
-		}
-	}
-	sheet->stripno = stripno;
+	cs_strip_forget(&sheet->strip);
 }
 
 void
 cs_sheet_read_loaded(CsSheet *sheet, uint32 number, Datum *values, bool *isnull)
 {
-	Size start = (Size) (number % STRIP_NROWS) * sheet->width;
-
-	if (sheet->stripno != number / STRIP_NROWS)
-		load_strip(sheet, number / STRIP_NROWS);
-	memcpy(values, sheet->values + start, sheet->width * sizeof(Datum));
-	memcpy(isnull, sheet->isnull + start, sheet->width);
+	cs_strip_read(&sheet->strip, sheet->columns, sheet->ncolumns, (int) number, values, isnull);
 }
 
 void

@@ -17,13 +17,8 @@
 /* A wide row's values lie on more memory pages than the processor keeps at hand. */
 #define LOOKAHEAD_NCOLUMNS 16
 
-/* Where a column of the slot gets its values during one batch. */
-typedef struct Source
-{
-	const Datum	 *datums;
-	const CsMask *nulls;
-	int			  column;
-} Source;
+/* So where most rows of a batch are wanted, with so many columns, they are put together in strips. */
+#define MIN_STRIP_NCOLUMNS 64
 
 Node *
 cs_node_create(Size nbytes, const CsNodeMethods *methods)
@@ -53,11 +48,11 @@ list_row_columns(Node *expr, CsNode *node)
 	if (!IsA(expr, Var))
 		return expression_tree_walker(expr, list_row_columns, node);
 	if (((Var *) expr)->varattno > 0)
-		node->row_columns = list_append_unique_int(node->row_columns, ((Var *) expr)->varattno - 1);
+		node->row_columns = bms_add_member(node->row_columns, ((Var *) expr)->varattno - 1);
 	else if (((Var *) expr)->varattno == InvalidAttrNumber)
 		for (int i = 0; i < node->slot->tts_tupleDescriptor->natts; i++)
 			if (!TupleDescAttr(node->slot->tts_tupleDescriptor, i)->attisdropped)
-				node->row_columns = list_append_unique_int(node->row_columns, i);
+				node->row_columns = bms_add_member(node->row_columns, i);
 	return false;
 }
 
@@ -156,29 +151,55 @@ check_quals(CsNode *node, TupleTableSlot *slot, int first)
 static void
 unpack(CsNode *node, CsBatch *batch)
 {
-	ListCell *cell;
+	int			  natts = node->slot->tts_tupleDescriptor->natts;
+	MemoryContext caller_context = MemoryContextSwitchTo(node->compiler.context);
 
 	for (int i = node->first_unchecked; i < node->nquals; i++)
-	{
-		MemoryContext caller_context = MemoryContextSwitchTo(node->compiler.context);
-
 		list_row_columns((Node *) node->quals[i].source, node);
-		MemoryContextSwitchTo(caller_context);
-	}
 	if (node->sources == NULL)
-		node->sources = MemoryContextAlloc(node->state.ss.ps.state->es_query_cxt,
-										   node->slot->tts_tupleDescriptor->natts * sizeof(Source));
+		node->sources = palloc(natts * sizeof(CsStripColumn));
+	MemoryContextSwitchTo(caller_context);
 	node->batch = batch;
 	node->rows = cs_rows_of(batch->scratch, &batch->active, batch->nrows);
-	foreach(cell, node->row_columns)
+	node->nsources = 0;
+	for (int column = -1; (column = bms_next_member(node->row_columns, column)) >= 0;)
 	{
-		const CsVector *vector = cs_batch_column(batch, lfirst_int(cell));
+		const CsVector *vector = cs_batch_column(batch, column);
 
-		node->sources[foreach_current_index(cell)] = (Source){
-			cs_vector_datums(batch->scratch, vector, &node->rows), vector->nulls, lfirst_int(cell)};
+		node->sources[node->nsources++] = (CsStripColumn){
+			column, cs_vector_datums(batch->scratch, vector, &node->rows), vector->nulls};
 	}
+	node->uses_strip = node->nsources >= Max(MIN_STRIP_NCOLUMNS, natts / 2) &&
+					   node->rows.count >= Max(CS_STRIP_NROWS, batch->nrows / 2);
+	if (node->uses_strip && node->strip.values == NULL)
+	{
+		MemoryContextSwitchTo(node->compiler.context);
+		cs_strip_init(&node->strip, natts);
+		MemoryContextSwitchTo(caller_context);
+	}
+	cs_strip_forget(&node->strip);
 	if (node->rowid_column >= 0)
 		node->rowids = cs_batch_column(batch, node->rowid_column)->values;
+}
+
+static inline void
+gather_row(const CsStripColumn *sources, int nsources, int row, TupleTableSlot *slot)
+{
+	const CsStripColumn *end = sources + nsources;
+
+	for (const CsStripColumn *source = sources; source < end; source++)
+	{
+		if (end - source > LOOKAHEAD_NCOLUMNS)
+		{
+			const CsStripColumn *ahead = source + LOOKAHEAD_NCOLUMNS;
+
+			__builtin_prefetch(ahead->values + row);
+			if (ahead->nulls != NULL)
+				__builtin_prefetch(&ahead->nulls->words[row / 64]);
+		}
+		slot->tts_values[source->index] = source->values[row];
+		slot->tts_isnull[source->index] = source->nulls != NULL && cs_mask_test(source->nulls, row);
+	}
 }
 
 /* The slot's values are never its own, unless a parent has materialized it. */
@@ -186,24 +207,14 @@ static inline TupleTableSlot *
 store_row(CsNode *node, int row)
 {
 	TupleTableSlot *slot = node->slot;
-	const Source   *end = node->sources + list_length(node->row_columns);
 
 	if (unlikely(TTS_SHOULDFREE(slot) || TTS_EMPTY(slot)))
 		ExecStoreAllNullTuple(slot);
-	for (const Source *source = node->sources; source < end; source++)
-	{
-		if (end - source > LOOKAHEAD_NCOLUMNS)
-		{
-			const Source *ahead = source + LOOKAHEAD_NCOLUMNS;
-
-			__builtin_prefetch(ahead->datums + row);
-			if (ahead->nulls != NULL)
-				__builtin_prefetch(&ahead->nulls->words[row / 64]);
-		}
-		slot->tts_values[source->column] = source->datums[row];
-		slot->tts_isnull[source->column] =
-			source->nulls != NULL && cs_mask_test(source->nulls, row);
-	}
+	if (node->uses_strip)
+		cs_strip_read(&node->strip, node->sources, node->nsources, row, slot->tts_values,
+					  slot->tts_isnull);
+	else
+		gather_row(node->sources, node->nsources, row, slot);
 	if (node->rowid_column >= 0)
 		cs_rowid_to_tid(node->rowids[row], &slot->tts_tid);
 	return slot;
@@ -337,7 +348,7 @@ cs_node_take_batches(CsNode *node)
 		return false;
 	node->projection = cs_projection_create(&node->compiler, plan->targetlist);
 	node->flags |= CS_PLAN_DRAINED;
-	node->row_columns = NIL;
+	node->row_columns = NULL;
 	list_row_columns((Node *) plan->qual, node);
 	return true;
 }

@@ -14,6 +14,7 @@
 #include "exec/node/sieve.h"
 #include "exec/node/topn.h"
 #include "shims.h"
+#include "storage/strip.h"
 
 #define CS_NODE_NCOUNTERS 16
 
@@ -78,10 +79,13 @@ struct CsNode
 
 	/* The columns of the scan tuple that go into slots. */
 	TupleTableSlot *slot;
-	List		   *row_columns;
+	Bitmapset	   *row_columns;
 	int				rowid_column; /* or -1 */
 	const Datum	   *rowids;
-	struct Source  *sources; /* one for each of row_columns */
+	CsStripColumn  *sources; /* one for each of row_columns */
+	int				nsources;
+	bool			uses_strip; /* for this batch */
+	CsStrip			strip;
 	CsBatch		   *batch;
 	CsRows			rows;
 	int				position; /* in rows */

@@ -326,7 +326,8 @@ list_on_docket(CsScan *scan, CsBatch *batch)
 		rows[i] = scan->rows[rows[i]];
 	if (scan->docket == NULL)
 		scan->docket = cs_docket_create(scan->node.state.ss.ss_currentRelation,
-										scan->node.state.ss.ps.state->es_query_cxt);
+										scan->node.state.ss.ps.state->es_query_cxt,
+										&scan->node.counters[CS_ROWS_FETCHED]);
 	cs_docket_list(scan->docket, entry, scan->vectorno, rows, nrows);
 }
 
@@ -502,6 +503,8 @@ explain(CsNode *node, List *context, ExplainState *es)
 	if (node->counters[CS_TABLETS_SEARCHED] > 0 || es->format != EXPLAIN_FORMAT_TEXT)
 		ExplainPropertyUInteger("Inverted Index Searches", NULL,
 								node->counters[CS_TABLETS_SEARCHED], es);
+	if (node->counters[CS_ROWS_FETCHED] > 0)
+		ExplainPropertyUInteger("Rows Fetched Together", NULL, node->counters[CS_ROWS_FETCHED], es);
 	if (scan->index != NULL)
 		ExplainPropertyBool("Indexed in Memory", true, es);
 	if (scan->nsieves > 0)

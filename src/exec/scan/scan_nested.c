@@ -194,11 +194,11 @@ project_readings(CsScan *scan)
 	state->ps.ps_ProjInfo = ExecBuildProjectionInfo(targetlist, state->ps.ps_ExprContext,
 													state->ps.ps_ResultTupleSlot, &state->ps, NULL);
 	pull_varattnos((Node *) list_make2(targetlist, plan->qual), ((Scan *) plan)->scanrelid, &used);
-	node->row_columns = NIL;
+	node->row_columns = NULL;
 	for (int member = -FirstLowInvalidHeapAttributeNumber;
 		 (member = bms_next_member(used, member)) >= 0;)
 		node->row_columns =
-			lappend_int(node->row_columns, member + FirstLowInvalidHeapAttributeNumber - 1);
+			bms_add_member(node->row_columns, member + FirstLowInvalidHeapAttributeNumber - 1);
 	scan->reading_exprs = palloc0(list_length(scan->readings) * sizeof(CsExpr *));
 }
 

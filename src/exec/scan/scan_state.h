@@ -30,6 +30,7 @@ typedef enum CsScanCounter
 	CS_ZONES_SKIPPED,
 	CS_LOG_ROWS,
 	CS_ROWS_SIFTED,
+	CS_ROWS_FETCHED,
 	CS_TABLETS_SEARCHED
 } CsScanCounter;
 
