@@ -25,6 +25,13 @@ SELECT * FROM verdicts('%s', $$s SIMILAR TO '%(a|b)_/%'$$, $$regexp_like(s, 'AB'
 SELECT * FROM verdicts(:'places', '', 'a*', '(a*)(ab?)(b*)', '^https?://(?:www\.)?([^/]+)/.*$', '(.*)/(.*)', '^(ab|a|c)(b*)', 'c(ab)?',
 	'(\w+)\s', '\y', '$', 'a|ab', 'a*(?:ab)?(b*)', '(a|b)*', '(a+?)(a*)');
 
+-- Control characters go on beyond ASCII, even in the C locale.
+TRUNCATE h, t;
+INSERT INTO h SELECT id, 'a' || chr(id) FROM generate_series(1, 300) id;
+INSERT INTO t TABLE h;
+SELECT * FROM verdicts($$s ~ %1$L COLLATE "C", s ~* %1$L COLLATE "en-x-icu", regexp_replace(s COLLATE "C", %1$L, '')$$,
+	'[[:cntrl:]]', 'a[^[:cntrl:]é]');
+
 -- PostgreSQL takes over where backtracking would not end.
 TRUNCATE h, t;
 INSERT INTO h SELECT id, repeat('a', 40) || id FROM generate_series(1, 3000) id;

@@ -33,6 +33,9 @@
 #define DOTTED_CAPITAL_I 0x130
 #define DOTLESS_SMALL_I 0x131
 
+/* [:cntrl:] reaches this far beyond ASCII, even in the C locale. */
+#define LAST_CONTROL 0x9F
+
 typedef struct Class
 {
 	uint64 bytes[4]; /* its characters of one byte */
@@ -195,14 +198,17 @@ parse_character(Parser *parser)
 	return is_one_of(c, " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~") ? c : 0;
 }
 
-/* Skip a named class within brackets. */
+/* Skip a named class within brackets, and list the wide characters that it always has. */
 static bool
-accept_named_class(Parser *parser)
+accept_named_class(Parser *parser, StringInfo wide)
 {
 	if (accept_text(parser, "\\d") || accept_text(parser, "\\s") || accept_text(parser, "\\w"))
 		return true;
 	if (!accept_text(parser, "[:"))
 		return false;
+
+	if (accept_text(parser, "cntrl") && parser->first_wide <= LAST_CONTROL)
+		appendStringInfo(wide, "\\x{%x}-\\x{%x}", parser->first_wide, LAST_CONTROL);
 	while (*parser->next >= 'a' && *parser->next <= 'z')
 		parser->next++;
 	parser->failed |= !accept_text(parser, ":]");
@@ -223,7 +229,7 @@ parse_brackets(Parser *parser, Atom *atom)
 		pg_wchar first;
 		pg_wchar last;
 
-		if (accept_named_class(parser))
+		if (accept_named_class(parser, &wide))
 		{
 			by_locale = true;
 			continue;
