@@ -28,6 +28,9 @@ SELECT * FROM in_zones('date_trunc(%1$L, near_tz), date_trunc(%1$L, far_tz), dat
 SELECT * FROM in_zones('extract(%1$s FROM near_tz), extract(%1$s FROM far_tz), date_part(%1$L, far_tz), extract(%1$s FROM far)',
 	'epoch', 'second', 'minute', 'hour', 'dow', 'week');
 
+-- Only extract() knows this name for minutes.
+SELECT * FROM verdicts('%s(''mm'', far)', 'date_part', 'date_trunc');
+
 -- Apia skipped a day in 2011.
 SELECT * FROM in_zones('%1$s_tz::date, %1$s_tz::time, %1$s_tz::timestamp, %1$s::timestamptz, %1$s::date::timestamptz, '
 	'%1$s_tz + interval ''1 day -1 hour'', %1$s_tz - interval ''180 days'', to_char(%1$s_tz, ''YYYY-MM-DD Dy''), to_char(%1$s_tz, ''DD hh24'')',

@@ -25,12 +25,13 @@
 #define USECS_PER_WEEK (7 * USECS_PER_DAY)
 #define FIRST_MONDAY (2 * USECS_PER_DAY)
 
-/* CsKernel.option: where the arguments are.  The time is the first of the others. */
+/* CsKernel.option: where the arguments are, and what is done.  The time is the first of the others. */
 #define UNIT_FIRST 1
 #define ZONE_FIRST 2
 #define ZONE_THIRD 4
 #define FORMAT_SECOND 8
 #define SUBTRACTS 16
+#define TRUNCATES 32
 
 typedef struct TimeState
 {
@@ -39,14 +40,15 @@ typedef struct TimeState
 	CsZone zone;
 } TimeState;
 
+/* extract() knows more names than date_trunc() does. */
 static int
-decode_unit(text *name)
+decode_unit(text *name, bool truncates)
 {
 	char *lower = downcase_truncate_identifier(VARDATA(name), VARSIZE(name) - VARHDRSZ, false);
 	int	  unit;
 	int	  type = DecodeUnits(0, lower, &unit);
 
-	if (type == UNKNOWN_FIELD)
+	if (type == UNKNOWN_FIELD && !truncates)
 		type = DecodeSpecial(0, lower, &unit);
 	pfree(lower);
 	return type == UNITS || (type == RESERV && unit == DTK_EPOCH) ? unit : -1;
@@ -91,7 +93,7 @@ state_of(CsCall *call)
 	state->named_zone = NULL;
 	state->zone.context = call->compiler->context;
 	if (option & UNIT_FIRST && cs_call_constant(call, 0, &name))
-		state->unit = decode_unit(DatumGetTextP(name));
+		state->unit = decode_unit(DatumGetTextP(name), option & TRUNCATES);
 	if (option & FORMAT_SECOND && cs_call_constant(call, 1, &name))
 		state->unit = finest_unit(DatumGetTextP(name));
 	if (option & (ZONE_FIRST | ZONE_THIRD) &&
@@ -319,7 +321,7 @@ number_days(CsCall *call, CsArguments *args, CsVector *result)
 	int unit = state_of(call)->unit;
 
 	return depends_on_date_alone(unit) &&
-		   (call->kernel->compute != truncate_times || length_of(unit) == 0) &&
+		   (!(call->kernel->option & TRUNCATES) || length_of(unit) == 0) &&
 		   count_units(call, args, 0, USECS_PER_DAY, result);
 }
 
@@ -600,9 +602,9 @@ from_unix_time(CsCall *call, CsArguments *args, CsVector *result)
 }
 
 const CsKernel cs_time_kernels[] = {
-	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, UNIT_FIRST, number_days},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, UNIT_FIRST, number_days},
-	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_times, NULL, UNIT_FIRST | ZONE_THIRD,
+	{F_DATE_TRUNC_TEXT_TIMESTAMP, truncate_times, NULL, TRUNCATES | UNIT_FIRST, number_days},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ, truncate_times, NULL, TRUNCATES | UNIT_FIRST, number_days},
+	{F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT, truncate_times, NULL, TRUNCATES | UNIT_FIRST | ZONE_THIRD,
 	 number_days},
 	{F_EXTRACT_TEXT_TIMESTAMP, extract_field, NULL, UNIT_FIRST, number_days},
 	{F_EXTRACT_TEXT_TIMESTAMPTZ, extract_field, NULL, UNIT_FIRST, number_days},
