@@ -36,5 +36,15 @@ FROM unnest(ARRAY[:quotients, 'big / 0.000003', 'i * 0 / 3.0', 'price / 100', 'm
 				  '(1 - 0.5 ^ (id % 60)::float8)::numeric']) q, unnest('{id, j}'::text[]) key,
 	format('SELECT %%2$s, sum(%%1$s), avg(%%1$s), var_pop(%%1$s) FROM %%3$s GROUP BY 1') query
 GROUP BY q ORDER BY q;
+
+-- A join or unnest repeats the rows of quotients.
+SELECT differences(format(query, 't'), format(query, 'h')) FROM unnest(ARRAY[
+	'SELECT j, sum(q) FROM (SELECT j, price / j AS q FROM %1$s OFFSET 0) s JOIN (SELECT j FROM %1$s WHERE id < 30) d USING (j) GROUP BY j',
+	'SELECT sum(q * e) FROM (SELECT ARRAY[i, j] AS a, price / j AS q FROM %s OFFSET 0) s, unnest(a) e']) query;
+
+-- The first of equal extremes wins, however many arguments there are.
+SELECT verdict('greatest(j, j + 0.0, NULL, j + 0.00, 3.000), least(NULL, 2.0, j + 0.00, 2, j)');
+SELECT differences(format(query, 't'), format(query, 'h'))
+FROM (SELECT format('SELECT sum(greatest(%s)) FROM %%s WHERE id < 9', string_agg('j + ' || n, ', ')) FROM generate_series(1, 6000) n) q (query);
 \set ECHO none
 \i sql/include/end.sql

@@ -459,6 +459,9 @@ cs_vector_gather(CsScratch *scratch, const CsVector *vector, const uint16 *rows,
 	if (vector->form == CS_FORM_DICT)
 		result.codes =
 			gather_array(scratch, (const char *) vector->codes, sizeof(uint32), rows, nrows);
+	else if (vector->form == CS_FORM_WIDE)
+		result.wide =
+			gather_array(scratch, (const char *) vector->wide, sizeof(int128), rows, nrows);
 	else
 		result.values =
 			gather_array(scratch, (const char *) vector->values, sizeof(Datum), rows, nrows);

@@ -228,7 +228,10 @@ finish(Choice *node)
 	return &node->expr;
 }
 
-/* Simple CASEs and array coercions have placeholders of their own below their argument. */
+/*
+ * A simple CASE has its placeholder on the left of each comparison, perhaps coerced.  Those on
+ * the right, and that for the elements of an array coercion, belong to other nodes.
+ */
 static Node *
 replace_placeholder(Node *node, void *operand)
 {
@@ -236,12 +239,13 @@ replace_placeholder(Node *node, void *operand)
 		return NULL;
 	if (IsA(node, CaseTestExpr))
 		return operand;
-	if (IsA(node, CaseExpr) && ((CaseExpr *) node)->arg != NULL)
+	if (IsA(node, OpExpr))
 	{
-		CaseExpr *inner = memcpy(palloc(sizeof(CaseExpr)), node, sizeof(CaseExpr));
+		OpExpr *comparison = memcpy(palloc(sizeof(OpExpr)), node, sizeof(OpExpr));
 
-		inner->arg = (Expr *) replace_placeholder((Node *) inner->arg, operand);
-		return (Node *) inner;
+		comparison->args = list_copy(comparison->args);
+		linitial(comparison->args) = replace_placeholder(linitial(comparison->args), operand);
+		return (Node *) comparison;
 	}
 	if (IsA(node, ArrayCoerceExpr))
 	{
@@ -293,21 +297,33 @@ make_comparison(Oid operator, Expr * left, Expr *right, Oid collation)
 	return comparison;
 }
 
-/* The last argument wins if it is beyond the extreme of the others, or that is null. */
+/* The extreme of the arguments from first up to end. */
+static Expr *
+extreme_of(const MinMaxExpr *expr, int first, int end)
+{
+	MinMaxExpr *part;
+
+	if (end - first == 1)
+		return list_nth(expr->args, first);
+	part = memcpy(palloc(sizeof(MinMaxExpr)), expr, sizeof(MinMaxExpr));
+	part->args = list_truncate(list_copy_tail(expr->args, first), end - first);
+	return (Expr *) part;
+}
+
+/* The second half wins if it is beyond the first, or that is null.  Halving keeps the tree shallow. */
 static CsExpr *
 compile_extreme(CsCompiler *compiler, MinMaxExpr *expr)
 {
 	TypeCacheEntry *type = lookup_type_cache(expr->minmaxtype, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
 	Oid				beyond = expr->op == IS_GREATEST ? type->gt_opr : type->lt_opr;
-	MinMaxExpr	   *others = memcpy(palloc(sizeof(MinMaxExpr)), expr, sizeof(MinMaxExpr));
+	int				nargs = list_length(expr->args);
 	Choice		   *node = create(compiler, expr->minmaxtype, 3);
 	Expr		   *sides[2];
 
-	if (!OidIsValid(beyond) || list_length(expr->args) < 2)
+	if (!OidIsValid(beyond) || nargs < 2)
 		return NULL;
-	others->args = list_truncate(list_copy(expr->args), list_length(expr->args) - 1);
-	sides[0] = list_length(others->args) > 1 ? (Expr *) others : linitial(others->args);
-	sides[1] = llast(expr->args);
+	sides[0] = extreme_of(expr, 0, (nargs + 1) / 2);
+	sides[1] = extreme_of(expr, (nargs + 1) / 2, nargs);
 	for (int i = 0; i < lengthof(sides); i++)
 		if (!IsA(sides[i], Const))
 			sides[i] = (Expr *) add_operand(node, sides[i]);
