@@ -46,6 +46,29 @@ SELECT * FROM verdicts('%s', $$concat(padded, ' / ', nullif(n, 0))$$, $$padded::
 	$$greatest(s, 'b', u), least(s COLLATE "C", u)$$);
 SELECT * FROM verdicts('lower(u COLLATE %1$I) LIKE ''%%link%%'', lower(s COLLATE %1$I) NOT LIKE ''%%É%%''', 'C', 'en-x-icu');
 
+-- C strings stay within the evaluator.
+SELECT * FROM verdicts('%s', 'textout(u) IS NULL', 'CASE WHEN n > 0 THEN u::cstring END IS NOT NULL', 'textin(textout(u))');
+SELECT count(*) FROM (SELECT textout(u) AS c FROM t OFFSET 0) s WHERE textin(c) LIKE '%4500';
+
+-- What a simple CASE compares with may have placeholders of its own.
+SELECT * FROM verdicts('CASE n WHEN %s THEN 1 END', 'CASE id % 2 WHEN 0 THEN 3 END', 'cardinality(ARRAY[id, n]::int8[])',
+	CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'length(json_array(id RETURNING text))' ELSE 'length(json_build_array(id)::text)' END)
+WHERE verdict NOT IN ('kernel', 'evaluator');
+
+-- A row after the last one wanted raises no error.
+CREATE TABLE arrays AS SELECT id, array_fill(id, ARRAY[1 + id / 5]) AS a FROM generate_series(1, 9) id;
+SELECT id FROM arrays WHERE ARRAY[a, '{0}'] IS NOT NULL LIMIT 1;
+
+-- The right to run a function is checked when a query starts.
+CREATE FUNCTION private(n int) RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RETURN n; END';
+REVOKE ALL ON FUNCTION private FROM PUBLIC;
+BEGIN;
+DECLARE sums CURSOR FOR SELECT sum(private(id)), sum(id + private(1)) FROM t;
+SET LOCAL ROLE pg_read_all_data;
+FETCH sums;
+SELECT sum(private(id)) FROM t WHERE id < 0;
+ROLLBACK;
+
 -- Entries of rows that are gone raise no error.
 DELETE FROM h WHERE s = '';
 DELETE FROM t WHERE s = '';

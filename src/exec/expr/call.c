@@ -76,7 +76,8 @@ prepare_fallback(CsCall *call)
 
 	for (int i = 0; i < call->nargs; i++)
 		TupleDescInitEntry(descriptor, i + 1, NULL, call->argtypes[i], -1, 0);
-	call->fallback_state = ExecInitExpr(call->fallback, NULL);
+	if (call->fallback_state == NULL)
+		call->fallback_state = ExecInitExpr(call->fallback, NULL);
 	call->fallback_econtext = CreateExprContext(call->compiler->econtext->ecxt_estate);
 	call->fallback_econtext->ecxt_outertuple =
 		ExecStoreAllNullTuple(MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual));
@@ -99,7 +100,7 @@ fall_back(CsCall *call, CsBatch *batch, const CsVector **vectors, const CsMask *
 		scratch->refused = true;
 		return cs_expr_nulls(&call->expr, batch);
 	}
-	if (call->fallback_state == NULL)
+	if (call->fallback_econtext == NULL)
 		prepare_fallback(call);
 	for (int a = 0; a < call->nargs; a++)
 	{
@@ -287,7 +288,7 @@ fit_lanes(List *operands)
 	ListCell *cell;
 
 	foreach(cell, operands)
-		if (get_typlen(exprType(lfirst(cell))) < -1)
+		if (!cs_expr_fits_lanes(lfirst(cell)))
 			return false;
 	return true;
 }
@@ -323,7 +324,7 @@ split(CsCall *call, Expr *expr, Oid *function)
 		copy->args = extract_operands(copy->args, &args);
 		call->fallback = (Expr *) copy;
 	}
-	else if (IsA(expr, CoerceViaIO) && fit_lanes(list_make1(((CoerceViaIO *) expr)->arg)))
+	else if (IsA(expr, CoerceViaIO) && cs_expr_fits_lanes((Node *) ((CoerceViaIO *) expr)->arg))
 	{
 		CoerceViaIO *copy = FLAT_COPY(CoerceViaIO, expr);
 
@@ -384,6 +385,14 @@ has_many_digits(Node *node)
 		   contain_var_clause(node);
 }
 
+/* Stacking arrays counts as leakproof, but fails if their dimensions differ. */
+static bool
+stacks_arrays(Node *node, void *context)
+{
+	return node != NULL && ((IsA(node, ArrayExpr) && ((ArrayExpr *) node)->multidims) ||
+							expression_tree_walker(node, stacks_arrays, context));
+}
+
 static CsExpr *
 compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder, bool infallible)
 {
@@ -411,16 +420,20 @@ compile_call(CsCompiler *compiler, Expr *expr, CsCall *rounder, bool infallible)
 	}
 	has_code =
 		call->kernel != NULL && (call->kernel->compute != NULL || call->kernel->test != NULL);
-	call->infallible |= infallible || !contain_leaked_vars((Node *) call->fallback);
+	call->infallible |= infallible || !(contain_leaked_vars((Node *) call->fallback) ||
+										stacks_arrays((Node *) call->fallback, NULL));
 
 	if (call->kernel == NULL)
+	{
+		/* The right to run a function is checked when the query starts, whatever rows it has. */
+		call->fallback_state = ExecInitExpr(call->fallback, NULL);
 		call->expr.evaluate = evaluate_fallback;
+		report_fallback(call);
+	}
 	else if (call->kernel->test != NULL)
 		call->expr.test = test_kernel;
 	else
 		call->expr.evaluate = evaluate_kernel;
-	if (call->kernel == NULL)
-		report_fallback(call);
 	return cs_memo_wrap(call, expr, !has_code);
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "encoding/simd.h"
 #include "exec/batch/lanes.h"
 #include "exec/expr/call.h"
@@ -42,6 +43,12 @@ typedef struct Constant
 	int		 nallocated;
 } Constant;
 
+bool
+cs_expr_fits_lanes(Node *expr)
+{
+	return exprType(expr) != CSTRINGOID && exprType(expr) != UNKNOWNOID;
+}
+
 static bool
 has_unsupported_node(Node *node, void *context)
 {
@@ -50,7 +57,7 @@ has_unsupported_node(Node *node, void *context)
 	switch (nodeTag(node))
 	{
 		case T_Var:
-			return ((Var *) node)->varattno <= 0;
+			return ((Var *) node)->varattno <= 0 || !cs_expr_fits_lanes(node);
 		case T_SubLink:
 		case T_SubPlan:
 		case T_AlternativeSubPlan:
@@ -253,6 +260,10 @@ compile(CsCompiler *compiler, Expr *expr)
 		node->expr.evaluate = evaluate_constant;
 		node->compiler = compiler;
 		node->source = expr;
+
+		/* As for a call, rights are checked now. */
+		if (!IsA(expr, Const) && !IsA(expr, Param))
+			node->state = ExecInitExpr(expr, NULL);
 		return &node->expr;
 	}
 	if (IsA(expr, RelabelType))

@@ -49,6 +49,9 @@ typedef struct CsOperand
 /* Does the batch engine take it?  Volatile functions and subplans go row by row. */
 extern bool cs_expr_is_supported(Node *expr);
 
+/* A vector cannot hold C strings, so the evaluator takes them together with what uses them. */
+extern bool cs_expr_fits_lanes(Node *expr);
+
 extern void cs_compiler_init(CsCompiler *compiler, ExprContext *econtext);
 
 /* Free what expressions have remembered, by calling what they have asked for. */

@@ -100,7 +100,8 @@ cs_logic_compile(CsCompiler *compiler, Expr *expr)
 	if (IsA(expr, BoolExpr))
 		return create(compiler, test_connective, ((BoolExpr *) expr)->boolop,
 					  ((BoolExpr *) expr)->args);
-	if (IsA(expr, NullTest) && !((NullTest *) expr)->argisrow)
+	if (IsA(expr, NullTest) && !((NullTest *) expr)->argisrow &&
+		cs_expr_fits_lanes((Node *) ((NullTest *) expr)->arg))
 		return create(compiler, test_null, ((NullTest *) expr)->nulltesttype,
 					  list_make1(((NullTest *) expr)->arg));
 	if (IsA(expr, BooleanTest))
