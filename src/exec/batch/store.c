@@ -49,8 +49,7 @@ cs_stored_column_reset(CsStoredColumn *column)
 {
 	if (column->coder != NULL)
 		cs_key_reset(column->coder);
-	if (column->nulls != NULL)
-		cs_block_free(column->nulls);
+	cs_block_free(column->nulls);
 	column->nulls = NULL;
 	column->interns = column->coder != NULL && column->type.kind != CS_KIND_NUMERIC;
 	column->scale = -1;
@@ -283,10 +282,8 @@ start_interning(CsStore *store, CsStoredColumn *column, uint32 end, CsScratch *s
 		cs_store_put(store, column, first, scratch,
 					 cs_stored_column_read(&old, scratch, first, rows.count), &rows);
 	}
-	if (old.lanes != NULL)
-		cs_block_free(old.lanes);
-	if (old.nulls != NULL)
-		cs_block_free(old.nulls);
+	cs_block_free(old.lanes);
+	cs_block_free(old.nulls);
 }
 
 static void

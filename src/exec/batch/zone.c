@@ -61,10 +61,14 @@ cs_zone_named(text *name)
 	int				   offset;
 	pg_tz			  *tz;
 	DateTimeErrorExtra extra;
+	char			  *lower;
+	int				   status;
 
 	text_to_cstring_buffer(name, buffer, sizeof(buffer));
-	if (DecodeTimezoneAbbrev(0, downcase_truncate_identifier(buffer, strlen(buffer), false), &type,
-							 &offset, &tz, &extra) != 0)
+	lower = downcase_truncate_identifier(buffer, strlen(buffer), false);
+	status = DecodeTimezoneAbbrev(0, lower, &type, &offset, &tz, &extra);
+	pfree(lower);
+	if (status != 0)
 		return NULL;
 	switch (type)
 	{

@@ -339,6 +339,18 @@ split(CsCall *call, Expr *expr, Oid *function)
 	return args;
 }
 
+Oid
+cs_call_function(Node *expr, List **args)
+{
+	Oid function = IsA(expr, OpExpr)   ? ((OpExpr *) expr)->opfuncid :
+				   IsA(expr, FuncExpr) ? ((FuncExpr *) expr)->funcid :
+										 InvalidOid;
+
+	if (OidIsValid(function))
+		*args = IsA(expr, OpExpr) ? ((OpExpr *) expr)->args : ((FuncExpr *) expr)->args;
+	return function;
+}
+
 bool
 cs_call_is_allowed(Oid function)
 {
@@ -376,9 +388,7 @@ find_kernel(CsCall *call, Expr *expr, Oid function)
 static bool
 has_many_digits(Node *node)
 {
-	Oid function = IsA(node, OpExpr)   ? ((OpExpr *) node)->opfuncid :
-				   IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid :
-										 InvalidOid;
+	Oid function = cs_call_function(node, &(List *){NIL});
 
 	return (function == F_NUMERIC_DIV || function == F_NUMERIC_FLOAT8 ||
 			function == F_NUMERIC_FLOAT4) &&

@@ -83,6 +83,9 @@ extern CsExpr *cs_call_compile(CsCompiler *compiler, Expr *expr);
 /* Likewise, by a caller that may know that the call itself raises no error. */
 extern CsExpr *cs_call_compile_trusted(CsCompiler *compiler, Expr *expr, bool infallible);
 
+/* The function that an operator or call runs, and its arguments; or else InvalidOid. */
+extern Oid cs_call_function(Node *expr, List **args);
+
 /* Someone who may not run a function is left to the evaluator, which says so. */
 extern bool cs_call_is_allowed(Oid function);
 

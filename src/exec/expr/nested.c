@@ -57,6 +57,8 @@ typedef struct Replacement
 	Var	 *operand;
 } Replacement;
 
+static const CsVector *evaluate_loosely(CsExpr *expr, CsBatch *batch, const CsMask *rows);
+
 static Node *
 replace_input(Node *node, Replacement *replacement)
 {
@@ -298,7 +300,7 @@ read_loosely(Reader *reader, CsBatch *batch, const CsMask *rows)
 	Nested		   *node = &reader->nested;
 	CsRoute		   *route = reader->route;
 	CsEnding		ending = reader->reading.ending;
-	const CsVector *input = cs_nested_evaluate(node->input, batch, rows);
+	const CsVector *input = evaluate_loosely(node->input, batch, rows);
 	const CsVector *vector = input;
 	CsMask			present = *rows;
 
@@ -345,8 +347,9 @@ evaluate_reading(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 	return entries != NULL ? entries : cs_lazy_settle(batch, vector, rows);
 }
 
-const CsVector *
-cs_nested_evaluate(CsExpr *expr, CsBatch *batch, const CsMask *rows)
+/* As cs_expr_evaluate(), but a lazy result may be loose. */
+static const CsVector *
+evaluate_loosely(CsExpr *expr, CsBatch *batch, const CsMask *rows)
 {
 	check_stack_depth();
 	return expr->evaluate == evaluate_reading ? read_loosely((Reader *) expr, batch, rows) :
@@ -389,7 +392,7 @@ test_question(CsExpr *expr, CsBatch *batch, const CsMask *rows, CsTruth *truth)
 {
 	Asker		   *asker = (Asker *) expr;
 	const CsVector *input =
-		cs_lazy_settle(batch, cs_nested_evaluate(asker->nested.input, batch, rows), rows);
+		cs_lazy_settle(batch, evaluate_loosely(asker->nested.input, batch, rows), rows);
 	CsMask	open = *rows;
 	CsMask	unsure = {0};
 	CsTruth rest;

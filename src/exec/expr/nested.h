@@ -11,9 +11,6 @@
 /* NULL unless the expression is a reading or a question. */
 extern CsExpr *cs_nested_compile(CsCompiler *compiler, Expr *expr);
 
-/* As cs_expr_evaluate(), but a lazy result may be loose. */
-extern const CsVector *cs_nested_evaluate(CsExpr *expr, CsBatch *batch, const CsMask *rows);
-
 /* A dictionary that spells a range of integers, or the two booleans.  Starts as zeros. */
 typedef struct CsSpelling
 {

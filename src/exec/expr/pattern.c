@@ -29,10 +29,9 @@ cs_tags_predicate(int tags)
 		for (int tag = 0; tag <= CS_TAG_OBJECT; tag++)
 			if (tags & 1 << tag)
 				values[nvalues++] = tag;
-		predicates[tags] =
-			tags == CS_TAGS_ANY ?
-				cs_predicate_null(true) :
-				cs_predicate_set((CsType){CS_KIND_INT, 4, TYPALIGN_INT}, values, nvalues, false);
+		predicates[tags] = tags == CS_TAGS_ANY ?
+							   cs_predicate_null(true) :
+							   cs_predicate_set(CS_INT4_TYPE, values, nvalues, false);
 		MemoryContextSwitchTo(caller_context);
 	}
 	return predicates[tags];

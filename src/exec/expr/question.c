@@ -79,7 +79,7 @@ bool
 cs_question_of(Node *expr, CsQuestion *question)
 {
 	List *args = NIL;
-	Oid	  function = cs_reading_function(expr, &args);
+	Oid	  function = cs_call_function(expr, &args);
 	bool  is_second;
 	int	  i = 0;
 
@@ -316,8 +316,7 @@ cs_term_of(CsCompiler *compiler, Node *expr)
 	CsReading reading;
 	CsTerm	  term;
 
-	if (cs_reading_function(expr, &args) == F_NUMERIC_NUMERIC_INT4 &&
-		(typmod = exprTypmod(expr)) >= 0)
+	if (cs_call_function(expr, &args) == F_NUMERIC_NUMERIC_INT4 && (typmod = exprTypmod(expr)) >= 0)
 		expr = linitial(args);
 	if (!cs_reading_of(expr, &reading) || reading.ending == CS_END_FIRST_LENGTH)
 		return NULL;

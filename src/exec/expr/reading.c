@@ -43,18 +43,6 @@ static const struct
 	{F_ARRAY_LENGTH, CS_ACCESS_NONE, CS_END_FIRST_LENGTH},
 };
 
-Oid
-cs_reading_function(Node *expr, List **args)
-{
-	Oid function = IsA(expr, OpExpr)   ? ((OpExpr *) expr)->opfuncid :
-				   IsA(expr, FuncExpr) ? ((FuncExpr *) expr)->funcid :
-										 InvalidOid;
-
-	if (OidIsValid(function))
-		*args = IsA(expr, OpExpr) ? ((OpExpr *) expr)->args : ((FuncExpr *) expr)->args;
-	return function;
-}
-
 static bool
 is_one(Const *constant)
 {
@@ -66,7 +54,7 @@ static bool
 parse_call(Node *expr, CsReading *reading)
 {
 	List *args = NIL;
-	Oid	  function = cs_reading_function(expr, &args);
+	Oid	  function = cs_call_function(expr, &args);
 
 	for (int i = 0; i < lengthof(functions); i++)
 	{

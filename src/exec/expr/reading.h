@@ -75,9 +75,6 @@ cs_reading_may_fail(const CsReading *reading)
 		   reading->ending == CS_END_JSON_LENGTH;
 }
 
-/* The function that an operator or call runs, and its arguments; or else InvalidOid. */
-extern Oid cs_reading_function(Node *expr, List **args);
-
 /* What PostgreSQL charges each row for the readings in an expression, which a batch does once. */
 extern Cost cs_readings_cost(Node *expr);
 

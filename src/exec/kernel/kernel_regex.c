@@ -12,7 +12,6 @@
 
 #include "catalog/pg_type.h"
 #include "exec/kernel/regex_syntax.h"
-#include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "regex/regex.h"

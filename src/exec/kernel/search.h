@@ -13,7 +13,7 @@
 
 typedef uint8 CsBytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
-/* The strings of a kernel's first argument. */
+/* The strings of one of a kernel's arguments. */
 typedef struct CsStrings
 {
 	CsRows		 rows;
