@@ -111,6 +111,25 @@ TABLE shown;
 ALTER TABLE top DETACH PARTITION one;
 TABLE shown;
 
+-- Composite types are needed like others.  So are an array's element type, and names with quotes.
+CREATE TYPE pair AS (a int, b int);
+CREATE TYPE colour AS ENUM ('red');
+CREATE FUNCTION "it's"(int) RETURNS int LANGUAGE sql IMMUTABLE RETURN $1;
+CREATE FUNCTION "5"" disk"(int) RETURNS int LANGUAGE sql IMMUTABLE RETURN $1;
+CREATE TABLE t (n int);
+SELECT columnstore.configure('t', compact_query => $$SELECT "it's"("5"" disk"(n)) FROM rows
+	WHERE (n, n)::pair IS NOT NULL AND n < cardinality('{red}'::colour[])$$);
+\set VERBOSITY terse
+DROP TYPE pair;
+ALTER TYPE pair RENAME TO couple;
+DROP TYPE colour;
+DROP FUNCTION "it's";
+DROP FUNCTION "5"" disk";
+\set VERBOSITY default
+ALTER TYPE pair RENAME ATTRIBUTE a TO c;
+DROP TABLE t;
+DROP TYPE pair, colour;
+
 -- A table may go together with the type of a column that it needs.
 CREATE TABLE moods (mood mood);
 SELECT columnstore.configure('moods', inverted => '{mood}');

@@ -114,7 +114,23 @@ note_column(const ObjectAddress *column, bool is_drop)
 		add_threat(column->objectId, lfirst(cell), column, is_drop);
 }
 
-/* NULL unless stored SQL could spell it.  Arrays and the types of tables come and go in droves. */
+/* The types of tables come and go in droves.  An enum may have gone while ALTER TYPE waited. */
+static char *
+name_of_type(Oid typid)
+{
+	HeapTuple	 tuple = SearchSysCacheCopy1(TYPEOID, typid);
+	Form_pg_type type = HeapTupleIsValid(tuple) ? (Form_pg_type) GETSTRUCT(tuple) : NULL;
+
+	if (type == NULL ||
+		(OidIsValid(type->typrelid) && get_rel_relkind(type->typrelid) != RELKIND_COMPOSITE_TYPE))
+		return NULL;
+	return NameStr(type->typname);
+}
+
+/*
+ * NULL unless stored SQL could spell it.  A type's array and its relation are dropped
+ * before it, and break a definition already, so they go by its name.
+ */
 static char *
 name_of(Oid classid, Oid oid)
 {
@@ -129,10 +145,9 @@ name_of(Oid classid, Oid oid)
 		case NamespaceRelationId:
 			return get_namespace_name(oid);
 		case TypeRelationId:
-			return type_is_array(oid) || OidIsValid(get_typ_typrelid(oid)) ?
-					   NULL :
-					   NameStr(
-						   ((Form_pg_type) GETSTRUCT(SearchSysCacheCopy1(TYPEOID, oid)))->typname);
+			return name_of_type(type_is_array(oid) ? get_element_type(oid) : oid);
+		case RelationRelationId:
+			return get_rel_relkind(oid) == RELKIND_COMPOSITE_TYPE ? get_rel_name(oid) : NULL;
 		default:
 			return NULL;
 	}
@@ -142,17 +157,18 @@ name_of(Oid classid, Oid oid)
 static void
 note_named(const ObjectAddress *object, const char *name, bool is_drop)
 {
+	char	 *start = pnstrdup(name, strcspn(name, "'\"")); /* a label doubles these */
 	ListCell *table;
 	ListCell *cell;
 
-	foreach(table, cs_label_tables_with(name))
+	foreach(table, cs_label_tables_with(start))
 	{
 		Relation rel = try_relation_open(lfirst_oid(table), AccessShareLock);
 		int		 nlabels;
 		CsLabel *labels = rel != NULL ? cs_label_read(lfirst_oid(table), &nlabels) : NULL;
 
 		foreach(cell, labels != NULL ? labels[0].texts : NIL)
-			if (strstr(((CsText *) lfirst(cell))->value, name) != NULL &&
+			if (strstr(((CsText *) lfirst(cell))->value, start) != NULL &&
 				cs_definition_is_sound(rel, lfirst(cell)))
 				add_threat(lfirst_oid(table), lfirst(cell), object, is_drop);
 		if (rel != NULL)
