@@ -168,5 +168,17 @@ SELECT sum(bytes) > 0 FROM columnstore.rollups WHERE table_name = 'odd'::regclas
 SELECT columnstore.drop_rollup('odd', rollup_name) FROM state WHERE table_name = 'odd'::regclass;
 CALL columnstore.compact('odd', verbose => true);
 
+-- A table that has become a heap keeps its rollups, unused, until they are dropped.
+CREATE TABLE former (site int) USING columnstore;
+SELECT columnstore.add_rollup('former', 'unused', 'site');
+ALTER TABLE former SET ACCESS METHOD heap;
+SELECT * FROM state WHERE rollup_name = 'unused';
+
+SET default_transaction_read_only = on;
+SELECT columnstore.add_rollup('p', 'more', 'site');
+SELECT columnstore.drop_rollup('former', 'unused');
+RESET default_transaction_read_only;
+SELECT columnstore.drop_rollup('former', 'unused');
+
 CALL pg_temp.clean_up();
 DROP ROLE regress_owner, regress_reader;

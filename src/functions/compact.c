@@ -77,9 +77,12 @@ columnstore_compact(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 			errmsg("columnstore.compact() cannot run inside a transaction block or a function"));
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
-	relids = is_named ? cs_target_expand(PG_GETARG_OID(0)) : cs_survey_tables();
 	if (is_named)
+	{
+		cs_target_check_kind(PG_GETARG_OID(0));
 		cs_target_check_maintain(PG_GETARG_OID(0));
+	}
+	relids = is_named ? cs_target_expand(PG_GETARG_OID(0)) : cs_survey_tables();
 	foreach(cell, relids)
 	{
 		SPI_commit();

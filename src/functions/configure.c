@@ -22,7 +22,6 @@
 #include "storage/options.h"
 #include "storage/owner.h"
 #include "storage/select.h"
-#include "tcop/utility.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -48,10 +47,9 @@ begin_edit(FunctionCallInfo fcinfo, const char *command)
 	int		 nstored;
 	CsLabel *stored;
 
-	PreventCommandIfReadOnly(command);
 	if (PG_ARGISNULL(0))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("table must not be null"));
-	edit.rel = cs_target_open_owned(PG_GETARG_OID(0));
+	edit.rel = cs_target_open_owned(PG_GETARG_OID(0), command);
 	edit.nlabels = RelationGetNumberOfAttributes(edit.rel) + 1;
 	edit.before = palloc0(edit.nlabels * sizeof(CsLabel));
 	edit.labels = palloc(edit.nlabels * sizeof(CsLabel));

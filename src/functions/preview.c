@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "funcapi.h"
 #include "functions/target.h"
 #include "policy/policy.h"
@@ -15,6 +14,12 @@
 #include "utils/rel.h"
 
 PG_FUNCTION_INFO_V1(columnstore_preview);
+
+typedef struct Preview
+{
+	ReturnSetInfo *result;
+	List		  *kept; /* the effects of keep_latest, whose one run answers for several partitions */
+} Preview;
 
 static const CsPolicyEffect *
 find_effect(const List *effects, Oid relid, CsTextKind policy)
@@ -31,14 +36,15 @@ find_effect(const List *effects, Oid relid, CsTextKind policy)
 	return NULL;
 }
 
-/* One preview of keep_latest answers for several partitions, so the effects are kept. */
 static void
-preview_table(Relation rel, List **effects, ReturnSetInfo *result)
+preview_table(Relation rel, void *argument)
 {
+	Preview *preview = argument;
+
 	for (CsTextKind policy = 0; policy < CS_NTEXT_KINDS; policy++)
 	{
 		const CsPolicyEffect *effect =
-			policy == CS_TEXT_KEEP_LATEST ? find_effect(*effects, rel->rd_id, policy) : NULL;
+			policy == CS_TEXT_KEEP_LATEST ? find_effect(preview->kept, rel->rd_id, policy) : NULL;
 
 		if (effect == NULL)
 		{
@@ -46,10 +52,10 @@ preview_table(Relation rel, List **effects, ReturnSetInfo *result)
 
 			effect = find_effect(found, rel->rd_id, policy);
 			if (policy == CS_TEXT_KEEP_LATEST)
-				*effects = list_concat(*effects, found);
+				preview->kept = list_concat(preview->kept, found);
 		}
 		if (effect != NULL)
-			tuplestore_putvalues(result->setResult, result->setDesc,
+			tuplestore_putvalues(preview->result->setResult, preview->result->setDesc,
 								 (Datum[]){ObjectIdGetDatum(rel->rd_id),
 										   CStringGetTextDatum(cs_text_kind_name(policy)),
 										   Int64GetDatum(effect->nremoved),
@@ -62,20 +68,9 @@ preview_table(Relation rel, List **effects, ReturnSetInfo *result)
 Datum
 columnstore_preview(PG_FUNCTION_ARGS)
 {
-	List	 *relids = cs_target_expand(PG_GETARG_OID(0));
-	List	 *effects = NIL;
-	ListCell *cell;
-
+	cs_target_check_kind(PG_GETARG_OID(0));
 	cs_target_check_maintain(PG_GETARG_OID(0));
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, relids)
-	{
-		Relation rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
-
-		if (rel == NULL)
-			continue;
-		preview_table(rel, &effects, (ReturnSetInfo *) fcinfo->resultinfo);
-		relation_close(rel, NoLock);
-	}
+	cs_target_visit(PG_GETARG_OID(0), preview_table, &(Preview){(ReturnSetInfo *) fcinfo->resultinfo});
 	return (Datum) 0;
 }

@@ -13,7 +13,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 /* Each is made for every tablet that is written. */
 #define MAX_NROLLUPS 32
@@ -21,23 +20,21 @@
 /* What the tablets of a table, or of its partitions, have of a rollup. */
 typedef struct Tally
 {
-	int64 ntablets;
-	int64 noutcomes[CS_ROLLUP_FAILED + 1];
-	int64 nrows;
-	int64 nbytes;
+	const CsDefinition *definition;
+	int64				ntablets;
+	int64				noutcomes[CS_ROLLUP_FAILED + 1];
+	int64				nrows;
+	int64				nbytes;
 } Tally;
 
 static Relation
-open_owned(FunctionCallInfo fcinfo, char **name)
+open_owned(FunctionCallInfo fcinfo, const char *command, char **name)
 {
-	Relation rel;
-
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("a table and the name of a rollup must be given"));
 	*name = text_to_cstring(PG_GETARG_TEXT_PP(1));
-	rel = cs_target_open_owned(PG_GETARG_OID(0));
-	return rel;
+	return cs_target_open_owned(PG_GETARG_OID(0), command);
 }
 
 static CsDefinition *
@@ -62,7 +59,7 @@ Datum
 columnstore_add_rollup(PG_FUNCTION_ARGS)
 {
 	char		 *name;
-	Relation	  rel = open_owned(fcinfo, &name);
+	Relation	  rel = open_owned(fcinfo, "columnstore.add_rollup()", &name);
 	CsDefinition *existing = find_definition(rel, name);
 	char		 *aggregates = optional_text(fcinfo, 3);
 
@@ -90,7 +87,7 @@ Datum
 columnstore_drop_rollup(PG_FUNCTION_ARGS)
 {
 	char		 *name;
-	Relation	  rel = open_owned(fcinfo, &name);
+	Relation	  rel = open_owned(fcinfo, "columnstore.drop_rollup()", &name);
 	bool		  may_be_missing = !PG_ARGISNULL(2) && PG_GETARG_BOOL(2);
 	CsDefinition *existing = find_definition(rel, name);
 
@@ -129,33 +126,25 @@ tally_tablets(Tally *tally, Relation rel, uint64 fingerprint)
 	}
 }
 
-static Tally
-tally_tables(const CsDefinition *definition)
+static void
+tally_table(Relation rel, void *argument)
 {
-	Tally	  tally = {0};
-	ListCell *cell;
+	Tally		 *tally = argument;
+	CsDefinition *own = find_definition(rel, tally->definition->name);
 
-	foreach(cell, cs_target_expand(definition->source))
-	{
-		Relation	  rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
-		CsDefinition *own = rel != NULL ? find_definition(rel, definition->name) : NULL;
-
-		if (own != NULL && own->source == definition->source && own->query != NULL)
-			tally_tablets(&tally, rel, cs_rollup_of(own)->fingerprint);
-		if (rel != NULL)
-			relation_close(rel, AccessShareLock);
-	}
-	return tally;
+	if (own != NULL && own->source == tally->definition->source && own->query != NULL)
+		tally_tablets(tally, rel, cs_rollup_of(own)->fingerprint);
 }
 
 static void
 describe(Relation rel, const CsDefinition *definition, ReturnSetInfo *result)
 {
-	Tally tally = tally_tables(definition);
+	Tally tally = {definition};
 	List *keys = definition->query != NULL ? cs_rollup_outputs(definition->query, true) : NIL;
 	List *aggregates =
 		definition->query != NULL ? cs_rollup_outputs(definition->query, false) : NIL;
 
+	cs_target_visit(definition->source, tally_table, &tally);
 	tuplestore_putvalues(
 		result->setResult, result->setDesc,
 		(Datum[]){CStringGetTextDatum(definition->name),

@@ -71,13 +71,28 @@ cs_target_expand(Oid relid)
 	List	 *relids = NIL;
 	ListCell *cell;
 
-	cs_target_check_kind(relid);
-	if (is_columnstore(relid, method))
-		return list_make1_oid(relid);
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return is_columnstore(relid, method) ? list_make1_oid(relid) : NIL;
 	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
 		if (is_columnstore(lfirst_oid(cell), method))
 			relids = lappend_oid(relids, lfirst_oid(cell));
 	return relids;
+}
+
+void
+cs_target_visit(Oid relid, void (*visit)(Relation rel, void *argument), void *argument)
+{
+	ListCell *cell;
+
+	foreach(cell, cs_target_expand(relid))
+	{
+		Relation rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
+
+		if (rel == NULL)
+			continue;
+		visit(rel, argument);
+		relation_close(rel, AccessShareLock);
+	}
 }
 
 bool
@@ -108,8 +123,9 @@ check_owner(Oid relid)
 
 /* Checked first, so that others cannot queue for the lock, and again for what the wait changed. */
 Relation
-cs_target_open_owned(Oid relid)
+cs_target_open_owned(Oid relid, const char *command)
 {
+	PreventCommandIfReadOnly(command);
 	check_owner(relid);
 	LockRelationOid(relid, ShareUpdateExclusiveLock);
 	check_owner(relid);

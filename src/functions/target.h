@@ -15,14 +15,17 @@
  */
 extern Relation cs_target_open(Oid relid, LOCKMODE mode);
 
-/* Open any table of the caller's own, locked against other changes of its options. */
-extern Relation cs_target_open_owned(Oid relid);
+/* Open any table of the caller's own for a command that changes its options, and lock out others. */
+extern Relation cs_target_open_owned(Oid relid, const char *command);
 
 /* It must be a columnstore table or a partitioned one. */
 extern void cs_target_check_kind(Oid relid);
 
 /* The OIDs of a columnstore table, or of the columnstore partitions of a table.  Takes no lock. */
 extern List *cs_target_expand(Oid relid);
+
+/* Visit each of those that cs_target_open() gives, under AccessShareLock. */
+extern void cs_target_visit(Oid relid, void (*visit)(Relation rel, void *argument), void *argument);
 
 /* As for VACUUM: the owner of the table or of the database, or a holder of MAINTAIN. */
 extern bool cs_target_may_maintain(Oid relid);

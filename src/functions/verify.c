@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/xlog.h"
 #include "compaction/reclaim.h"
 #include "funcapi.h"
@@ -108,7 +107,7 @@ check_tablet(CsTable *table, uint32 itemno)
 		uint64	   xid = cs_fetcher_hidden(fetcher, CS_CHUNK_XID, position);
 		uint32	   found;
 
-		if (entry->ndead > 0 && cs_masks_test(cs_tablets_dead(table, entry), position))
+		if (cs_tablets_is_dead(table, entry, position))
 			ndead++;
 		else if (cs_row_find_tablet(table, rowid, &found) != entry || found != position ||
 				 cs_log_closed_page(table, rowid) != NULL)
@@ -194,7 +193,7 @@ run_check(ReturnSetInfo *result, CsTable *table, Check check, uint32 itemno)
 }
 
 static void
-verify_table(ReturnSetInfo *result, Relation rel)
+verify_table(Relation rel, void *result)
 {
 	CsTable *table = cs_table_get(rel);
 	bool	 sound = true;
@@ -215,19 +214,9 @@ verify_table(ReturnSetInfo *result, Relation rel)
 Datum
 columnstore_verify(PG_FUNCTION_ARGS)
 {
-	List	 *relids = cs_target_expand(PG_GETARG_OID(0));
-	ListCell *cell;
-
+	cs_target_check_kind(PG_GETARG_OID(0));
 	cs_target_check_inspect(PG_GETARG_OID(0));
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, relids)
-	{
-		Relation rel = cs_target_open(lfirst_oid(cell), AccessShareLock);
-
-		if (rel == NULL)
-			continue;
-		verify_table((ReturnSetInfo *) fcinfo->resultinfo, rel);
-		relation_close(rel, NoLock);
-	}
+	cs_target_visit(PG_GETARG_OID(0), verify_table, fcinfo->resultinfo);
 	return (Datum) 0;
 }
