@@ -38,7 +38,8 @@ compact_table(Oid relid, const CsCompactOptions *options, bool was_named, bool i
 	ErrorData *policy_error = NULL;
 	ErrorData *error = NULL;
 
-	if (!SearchSysCacheExists1(RELOID, relid) || (!was_named && !cs_target_may_maintain(relid)))
+	if (!SearchSysCacheExists1(RELOID, relid) ||
+		!(was_named ? cs_target_admit_partition(relid) : cs_target_may_maintain(relid)))
 		return true;
 	rel = cs_target_open(relid, ShareUpdateExclusiveLock);
 	if (rel == NULL)
@@ -50,6 +51,8 @@ compact_table(Oid relid, const CsCompactOptions *options, bool was_named, bool i
 			cs_policies_carry_out(relid, &(CsPolicyOptions){false, options->elevel, SPI_commit});
 		rel = relation_open(relid, NoLock);
 	}
+	if (policy_error != NULL && !cs_target_may_see_failures(relid))
+		policy_error = cs_target_hide_failure(rel, policy_error);
 	if (policy_error == NULL || !cs_attempt_was_interrupted(policy_error))
 		error = cs_attempt_compaction(rel, options, false);
 	if (policy_error != NULL)

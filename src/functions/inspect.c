@@ -21,9 +21,7 @@
 #include "storage/options.h"
 #include "storage/status.h"
 #include "storage/view.h"
-#include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -233,16 +231,6 @@ put_path(void *argument, const CsOutlinePath *path)
 					  Int64GetDatum(path->nvalues)});
 }
 
-static bool
-may_read(Relation rel, AttrNumber attno)
-{
-	Oid relid = RelationGetRelid(rel);
-
-	return (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
-			pg_attribute_aclcheck(relid, attno, GetUserId(), ACL_SELECT) == ACLCHECK_OK) &&
-		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
-}
-
 /* Tablets without a visible row are left out, and with them the keys of uncommitted loads. */
 static void
 describe_paths(Relation rel, ReturnSetInfo *result)
@@ -269,7 +257,8 @@ describe_paths(Relation rel, ReturnSetInfo *result)
 		{
 			Form_pg_attribute column = TupleDescAttr(descriptor, attno - 1);
 
-			if (column->attlen == -1 && !column->attisdropped && may_read(rel, attno))
+			if (column->attlen == -1 && !column->attisdropped &&
+				cs_target_may_read(RelationGetRelid(rel), attno))
 				cs_outline(tablet, CS_CHUNK_OF_ATTNO(attno), column->atttypid, put_path,
 						   &(PathRows){result, attno});
 		}

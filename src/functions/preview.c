@@ -18,7 +18,7 @@ PG_FUNCTION_INFO_V1(columnstore_preview);
 typedef struct Preview
 {
 	ReturnSetInfo *result;
-	List		  *kept; /* the effects of keep_latest, whose one run answers for several partitions */
+	List *kept; /* the effects of keep_latest, whose one run answers for several partitions */
 } Preview;
 
 static const CsPolicyEffect *
@@ -36,11 +36,39 @@ find_effect(const List *effects, Oid relid, CsTextKind policy)
 	return NULL;
 }
 
+/* The rights are looked at first, because an error leaves the owner as the user. */
+static List *
+preview_policy(Relation rel, CsTextKind policy)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	List *volatile effects = NIL;
+
+	if (cs_target_may_see_failures(RelationGetRelid(rel)))
+		return cs_policy_preview(rel, policy);
+	PG_TRY();
+	{
+		effects = cs_policy_preview(rel, policy);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		ReThrowError(cs_target_hide_failure(rel, error));
+	}
+	PG_END_TRY();
+	return effects;
+}
+
 static void
 preview_table(Relation rel, void *argument)
 {
 	Preview *preview = argument;
 
+	if (!cs_target_admit_partition(RelationGetRelid(rel)))
+		return;
 	for (CsTextKind policy = 0; policy < CS_NTEXT_KINDS; policy++)
 	{
 		const CsPolicyEffect *effect =
@@ -48,7 +76,7 @@ preview_table(Relation rel, void *argument)
 
 		if (effect == NULL)
 		{
-			List *found = cs_policy_preview(rel, policy);
+			List *found = preview_policy(rel, policy);
 
 			effect = find_effect(found, rel->rd_id, policy);
 			if (policy == CS_TEXT_KEEP_LATEST)
@@ -71,6 +99,7 @@ columnstore_preview(PG_FUNCTION_ARGS)
 	cs_target_check_kind(PG_GETARG_OID(0));
 	cs_target_check_maintain(PG_GETARG_OID(0));
 	InitMaterializedSRF(fcinfo, 0);
-	cs_target_visit(PG_GETARG_OID(0), preview_table, &(Preview){(ReturnSetInfo *) fcinfo->resultinfo});
+	cs_target_visit(PG_GETARG_OID(0), preview_table,
+					&(Preview){(ReturnSetInfo *) fcinfo->resultinfo});
 	return (Datum) 0;
 }

@@ -12,12 +12,14 @@
 #include "catalog/pg_authid.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "compaction/attempt.h"
 #include "functions/target.h"
 #include "miscadmin.h"
 #include "shims.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 
 Relation
@@ -137,6 +139,50 @@ cs_target_check_maintain(Oid relid)
 {
 	if (!cs_target_may_maintain(relid))
 		refuse(ACLCHECK_NOT_OWNER, relid);
+}
+
+bool
+cs_target_admit_partition(Oid relid)
+{
+	if (cs_target_may_maintain(relid))
+		return true;
+	ereport(WARNING, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied to maintain \"%s\", skipping it", name_of(relid)));
+	return false;
+}
+
+bool
+cs_target_may_read(Oid relid, AttrNumber attno)
+{
+	return (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+			(attno != InvalidAttrNumber &&
+			 pg_attribute_aclcheck(relid, attno, GetUserId(), ACL_SELECT) == ACLCHECK_OK)) &&
+		   check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED;
+}
+
+bool
+cs_target_may_see_failures(Oid relid)
+{
+	return object_ownercheck(RelationRelationId, relid, GetUserId()) ||
+		   cs_target_may_read(relid, InvalidAttrNumber);
+}
+
+ErrorData *
+cs_target_hide_failure(Relation rel, ErrorData *error)
+{
+	ErrorData *hidden;
+
+	if (cs_attempt_was_interrupted(error))
+		return error;
+	hidden = palloc(sizeof(ErrorData));
+	*hidden = (ErrorData){
+		.elevel = ERROR,
+		.output_to_server = error->output_to_server,
+		.output_to_client = error->output_to_client,
+		.sqlerrcode = ERRCODE_DATA_EXCEPTION,
+		.message = psprintf("a policy of table \"%s\" failed", RelationGetRelationName(rel)),
+		.detail = "Only its owner and those who may read all its rows can see why."};
+	return hidden;
 }
 
 void

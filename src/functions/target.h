@@ -5,6 +5,7 @@
 #ifndef CS_TARGET_H
 #define CS_TARGET_H
 
+#include "access/attnum.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
@@ -30,6 +31,18 @@ extern void cs_target_visit(Oid relid, void (*visit)(Relation rel, void *argumen
 /* As for VACUUM: the owner of the table or of the database, or a holder of MAINTAIN. */
 extern bool cs_target_may_maintain(Oid relid);
 extern void cs_target_check_maintain(Oid relid);
+
+/* The same for a partition of a table that passed, with a warning that it is skipped if not. */
+extern bool cs_target_admit_partition(Oid relid);
+
+/* May the caller read all rows, in one column or for InvalidAttrNumber in all? */
+extern bool cs_target_may_read(Oid relid, AttrNumber attno);
+
+/* May the caller see why a policy failed?  Its error may quote any row's values. */
+extern bool cs_target_may_see_failures(Oid relid);
+
+/* If not, what to raise in its place.  An interruption stays as it is. */
+extern ErrorData *cs_target_hide_failure(Relation rel, ErrorData *error);
 
 /* Anyone who may read the table, or all statistics. */
 extern void cs_target_check_inspect(Oid relid);

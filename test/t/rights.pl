@@ -52,6 +52,11 @@ sub state_of_table ()
 	return sql($node, 'TABLE columnstore.tables; SELECT label FROM pg_seclabel ORDER BY 1');
 }
 
+sub log_rows ($table)
+{
+	return sql($node, "SELECT log_rows FROM columnstore.table_info('$table')");
+}
+
 sub try_on_table ($name, $kind, $result, @types)
 {
 	my $arguments = join ', ', "'private'", map { $_ eq 'text' ? "'x'" : "NULL::$_" } @types;
@@ -117,6 +122,71 @@ is(state_of_table(), $before, 'none of this has changed the table');
 
 like((as_role('owner', "TABLE columnstore.$_"))[0], qr/^private\|/, "the owner sees $_") for qw(tables tablets columns rollups policies);
 isnt((as_role('owner', $_))[1], 42501, "the owner may: $_") for @owners_calls;
+
+# A role that may only maintain tables compacts those that it could VACUUM, and learns none of their values.
+sub try_maintainer ($role, $grant, $revoke)
+{
+	sql($node, <<"SQL");
+CREATE ROLE $role; $grant;
+SET ROLE owner;
+CREATE TABLE failing (word text) USING columnstore;
+SELECT columnstore.configure('failing', compact_query => 'SELECT word::int::text FROM rows');
+INSERT INTO failing VALUES ('secret');
+INSERT INTO private VALUES (0, 'secret', 77700777, NULL, now() - interval '2 years'), (0, 'secret', 77700777, NULL, now());
+SQL
+	sql($node, "GRANT MAINTAIN ON failing TO $role") if $grant =~ /MAINTAIN/;
+	like((as_role($role, "SELECT * FROM columnstore.preview('private')"))[0], qr/^private\|ttl\|1\|/, "$role may preview");
+	is((as_role($role, "CALL columnstore.compact('private')"))[1], '', "$role may compact");
+	is(log_rows('private'), 0, "$role has compacted");
+
+	for my $sql (grep { !/\.(?:compact|preview)\(/ } @owners_calls, 'TABLE private')
+	{
+		like(join('', as_role($role, $sql)), qr/^(?:42501)?$/, "$role gets nothing: $sql");
+	}
+	is((as_role($role, "SELECT columnstore.$_"))[1], 42501, "$role is refused: $_")
+	  for "configure('private', ttl => '1 s')", "reset('private')", "add_rollup('private', 'x')", "drop_rollup('private', 'words')";
+
+	for my $sql ("SELECT * FROM columnstore.preview('failing')", "CALL columnstore.compact('failing')", 'CALL columnstore.compact()')
+	{
+		is((as_role($role, $sql))[1], 22000, "$role learns only that the policy failed: $sql");
+	}
+	like((try_sql($node, "SET ROLE owner; CALL columnstore.compact('failing')"))[1], $secret, 'the owner learns why');
+	sql($node, "DROP TABLE failing; $revoke");
+	is((as_role($role, "CALL columnstore.compact('private')"))[1], 42501, "$role is refused without the right");
+	return;
+}
+
+# Rights on a partitioned table do not reach its partitions.
+sub try_partitions ($role, $grant)
+{
+	sql($node, <<'SQL');
+CREATE TABLE parted (id int) PARTITION BY LIST (id);
+CREATE TABLE allowed PARTITION OF parted FOR VALUES IN (1) USING columnstore;
+CREATE TABLE denied PARTITION OF parted FOR VALUES IN (2) USING columnstore;
+SELECT columnstore.configure('parted', compact_query => 'TABLE rows');
+SQL
+	sql($node, $grant =~ s/TABLE_NAME/$_/r) for qw(parted allowed);
+	for my $sql ('VACUUM parted', "CALL columnstore.compact('parted')")
+	{
+		sql($node, 'INSERT INTO parted VALUES (1), (2)');
+		like((try_sql($node, "SET ROLE $role; $sql"))[1], qr/WARNING: .*"denied"/, "$role is warned: $sql");
+		ok(log_rows('allowed') == 0 && log_rows('denied') > 0, "$role skips a partition: $sql");
+	}
+	is((as_role($role, "SELECT table_name FROM columnstore.preview('parted')"))[0], 'allowed', "$role previews the other");
+	sql($node, 'DROP TABLE parted');
+	return;
+}
+
+sql($node, "SELECT columnstore.configure('private', time_column => 'at', ttl => '1 year')");
+try_maintainer('database_owner', 'ALTER DATABASE postgres OWNER TO database_owner', 'ALTER DATABASE postgres OWNER TO CURRENT_USER');
+try_partitions('owner', 'ALTER TABLE TABLE_NAME OWNER TO owner');
+if ($node->pg_version >= 17)
+{
+	try_maintainer('maintainer', 'GRANT MAINTAIN ON private TO maintainer', 'REVOKE MAINTAIN ON private FROM maintainer');
+	try_maintainer('member', 'GRANT pg_maintain TO member', 'REVOKE pg_maintain FROM member');
+	try_partitions('maintainer', 'GRANT MAINTAIN ON TABLE_NAME TO maintainer');
+}
+
 unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/terminated by signal/, 'nothing crashed');
 
 done_testing();
