@@ -90,6 +90,19 @@ SELECT count(*) FROM (TABLE plain INTERSECT ALL TABLE sorted) same;
 SELECT * FROM sorted WHERE id IN (99, 100, 101) ORDER BY id;
 DROP TABLE plain, sorted CASCADE;
 
+-- Unless a new column's default makes it too large for one tablet.
+SET columnstore.tablet_rows = 2000;
+CREATE TABLE sorted (id int);
+SELECT columnstore.configure('sorted', order_by => 'id');
+INSERT INTO sorted SELECT generate_series(1, 1500);
+CALL columnstore.compact('sorted', major => true);
+ALTER TABLE sorted ADD filler text DEFAULT repeat('x', 100000);
+SELECT columnstore.configure('sorted', inverted => '{id}');
+CALL columnstore.compact('sorted');
+SELECT stored_rows, raw_bytes / 1024 / 1024 AS mb FROM columnstore.tablets WHERE table_name = 'sorted'::regclass ORDER BY 1;
+SELECT count(*), sum(id), min(length(filler)) FROM sorted;
+DROP TABLE sorted;
+
 -- Partitions follow by the names of columns, unless they have their own.
 CREATE TABLE top (a int, b text, c jsonb) PARTITION BY LIST (a);
 SELECT columnstore.configure('top', inverted => ARRAY['b', $$c->'k'$$]);

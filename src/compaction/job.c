@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "compaction/job.h"
 #include "compaction/reclaim.h"
 #include "storage/xact.h"
+#include "utils/datum.h"
 
 #define MIN_EDIT_NBYTES (64 * 1024 * 1024)
 
@@ -31,6 +33,27 @@ cs_job_is_stale(CsJob *job, int tabletno)
 	return cs_view_entry(job->view, tabletno)->ended_xid == 0 &&
 		   cs_view_may_see(job->view, tabletno) &&
 		   cs_recipe_is_stale(&job->recipe, job->table, cs_view_entry(job->view, tabletno));
+}
+
+bool
+cs_job_would_swell(CsJob *job, int tabletno)
+{
+	TupleDesc	   descriptor = RelationGetDescr(job->table->rel);
+	const CsEntry *entry = cs_view_entry(job->view, tabletno);
+	int			   nchunks = cs_tablet_nchunks(cs_tablets_open(job->table, entry)->tablet);
+	uint64		   row_nbytes = 0;
+
+	for (int attno = descriptor->natts; attno > 0 && CS_CHUNK_OF_ATTNO(attno) >= nchunks; attno--)
+	{
+		Form_pg_attribute column = TupleDescAttr(descriptor, attno - 1);
+		bool			  isnull;
+		Datum			  value = getmissingattr(descriptor, attno, &isnull);
+
+		row_nbytes += sizeof(Datum);
+		if (!isnull && !column->attbyval)
+			row_nbytes += datumGetSize(value, false, column->attlen);
+	}
+	return row_nbytes * entry->nrows > CS_BUILDER_MAX_NBYTES;
 }
 
 bool

@@ -51,6 +51,9 @@ extern bool cs_job_should_switch(const CsJob *job);
 /* Does a tablet of the view lack something that the recipe gives?  Not if nobody sees it. */
 extern bool cs_job_is_stale(CsJob *job, int tabletno);
 
+/* Would the columns that were added after a tablet of the view take more room than a tablet has? */
+extern bool cs_job_would_swell(CsJob *job, int tabletno);
+
 /* Fold outcomes and old marks into the directory, and turn the log into tablets. */
 extern void cs_job_fold(CsJob *job);
 

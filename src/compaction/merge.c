@@ -57,8 +57,9 @@ measure(CsJob *job, int first)
 	unit.must_change = (key->ncolumns > 0 && !unit.is_sorted) ||
 					   (double) (nrows - unit.nlive) >=
 						   (job->options->major ? 1 : MAX_DEAD_SHARE * (double) nrows);
-	for (int i = first; i < unit.end_tablet && !unit.is_sorted && !unit.must_change; i++)
-		unit.must_change = cs_job_is_stale(job, i);
+	for (int i = first; i < unit.end_tablet && !unit.must_change; i++)
+		unit.must_change =
+			cs_job_is_stale(job, i) && (!unit.is_sorted || cs_job_would_swell(job, i));
 	return unit;
 }
 

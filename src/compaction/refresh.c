@@ -4,6 +4,7 @@
  *
  * A merge would rewrite the whole run whenever one more of its tablets turned
  * cold.  The new tablet keeps the dead rows, because the run's maps count them.
+ * One that added columns would make too large to hold is left to a merge.
  */
 #include "postgres.h"
 
@@ -51,7 +52,7 @@ cs_job_refresh_runs(CsJob *job)
 		const CsEntry *entry = cs_view_entry(job->view, tabletno);
 
 		if (entry->run_id == 0 || !cs_sort_key_equal(&entry->key, &job->key) ||
-			!cs_job_is_stale(job, tabletno))
+			!cs_job_is_stale(job, tabletno) || cs_job_would_swell(job, tabletno))
 			continue;
 		if (nrewritten > 0 && cs_progress_should_pause())
 		{
