@@ -21,7 +21,6 @@
 
 int cs_standby_delay = 300;
 
-/* A stale answer costs at worst a recovery conflict, so no lock is taken. */
 /* Logical decoding reads WAL, and no table. */
 static bool
 streams_to_standby(const WalSnd *sender)
@@ -36,6 +35,7 @@ streams_to_standby(const WalSnd *sender)
 	return sender->pid != 0 && sender->state != WALSNDSTATE_BACKUP;
 }
 
+/* A stale answer costs at worst a recovery conflict, so no lock is taken. */
 static bool
 has_standbys(Relation rel)
 {
