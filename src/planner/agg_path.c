@@ -360,12 +360,9 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 
 	foreach(cell, grouping->aggregates)
 	{
-		Aggref	*aggref = lfirst(cell);
-		QualCost args;
+		Aggref *aggref = lfirst(cell);
 
-		cost_qual_eval_node(&args, (Node *) list_make2(aggref->args, aggref->aggfilter), root);
-		per_row +=
-			args.per_tuple / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
+		per_row += cs_exprs_cost(root, list_make2(aggref->args, aggref->aggfilter)) / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
 		per_row += cs_aggregate_extra_cost(aggref) * cpu_operator_cost;
 		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
 			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, true))) *

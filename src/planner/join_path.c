@@ -109,25 +109,6 @@ add_key(Joining *joining, RestrictInfo *info)
 	return true;
 }
 
-static Cost
-cost_of(PlannerInfo *root, void *clauses)
-{
-	QualCost cost;
-
-	cost_qual_eval_node(&cost, clauses, root);
-	return cost.per_tuple;
-}
-
-List *
-cs_clauses_insert(PlannerInfo *root, List *clauses, Expr *clause)
-{
-	int place = list_length(clauses);
-
-	while (place > 0 && cost_of(root, list_nth(clauses, place - 1)) > cost_of(root, clause))
-		place--;
-	return list_insert_nth(clauses, place, clause);
-}
-
 static double
 table_nbytes(const Joining *joining)
 {
@@ -204,9 +185,10 @@ own_cost(PlannerInfo *root, const Joining *joining, double share, bool is_shared
 				miss_penalty;
 
 	if ((joining->outputs & CS_JOIN_PAIRS) || joining->filters != NIL)
-		cost += npairs *
-				(list_length(joining->build->reltarget->exprs) * CS_VALUE_COST * 2 * miss_penalty +
-				 (cost_of(root, joining->filters) + cost_of(root, joining->quals)) / 20);
+		cost +=
+			npairs *
+			(list_length(joining->build->reltarget->exprs) * CS_VALUE_COST * 2 * miss_penalty +
+			 (cs_exprs_cost(root, joining->filters) + cs_exprs_cost(root, joining->quals)) / 20);
 
 	/* A probe row with several matches has them listed. */
 	if (((joining->outputs & CS_JOIN_PAIRS) || joining->filters != NIL) && npairs > 1.5 * nprobe)

@@ -10,6 +10,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "planner/paths.h"
@@ -259,6 +260,43 @@ cs_plan_match_nulling(CustomScan *plan, List *outputs)
 	plan->scan.plan.qual = (List *) respell_columns((Node *) plan->scan.plan.qual, columns);
 	plan->scan.plan.targetlist =
 		(List *) respell_columns((Node *) plan->scan.plan.targetlist, columns);
+}
+
+static Node *
+strip_nulling(Node *node, void *unused)
+{
+	Var *var = (Var *) node;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, strip_nulling, NULL);
+	return (Node *) makeVar(var->varno, var->varattno, var->vartype, var->vartypmod, var->varcollid,
+							0);
+}
+
+Node *
+cs_without_nulling(Node *expr)
+{
+	return strip_nulling(expr, NULL);
+}
+
+Cost
+cs_exprs_cost(PlannerInfo *root, void *exprs)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, exprs, root);
+	return cost.per_tuple;
+}
+
+List *
+cs_clauses_insert(PlannerInfo *root, List *clauses, Expr *clause)
+{
+	Cost cost = cs_exprs_cost(root, clause);
+	int	 place = list_length(clauses);
+
+	while (place > 0 && cs_exprs_cost(root, list_nth(clauses, place - 1)) > cost)
+		place--;
+	return list_insert_nth(clauses, place, clause);
 }
 
 static bool

@@ -77,6 +77,12 @@ extern List *cs_add_targets(List *tlist, List *exprs);
  */
 extern void cs_plan_match_nulling(CustomScan *plan, List *outputs);
 
+/* The same expression with its columns spelled as in their scans. */
+extern Node *cs_without_nulling(Node *expr);
+
+/* What an expression, or a list of them, costs PostgreSQL for one row. */
+extern Cost cs_exprs_cost(PlannerInfo *root, void *exprs);
+
 /* As PostgreSQL orders clauses: the cheapest first, and otherwise as they were written. */
 extern List *cs_clauses_insert(PlannerInfo *root, List *clauses, Expr *clause);
 

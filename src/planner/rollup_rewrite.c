@@ -21,8 +21,8 @@
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
 #include "planner/harmless.h"
+#include "planner/paths.h"
 #include "planner/rollup_rewrite.h"
-#include "shims.h"
 #include "utils/fmgroids.h"
 
 typedef struct Work
@@ -141,23 +141,12 @@ may_fail(Node *meaning)
 	return cs_may_fail((Node *) list_make2(state->args, state->aggfilter));
 }
 
-static Node *
-without_nulling(Node *node, void *unused)
-{
-	Var *var = (Var *) node;
-
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, without_nulling, NULL);
-	return (Node *) makeVar(var->varno, var->varattno, var->vartype, var->vartypmod, var->varcollid,
-							0);
-}
-
 /* From 16, a column says which outer joins and grouping sets can make it null. */
 static Node *
 below_nulling(const Work *work, Node *node)
 {
 	return work->is_nullable || work->root->parse->groupingSets != NIL ?
-			   without_nulling(node, NULL) :
+			   cs_without_nulling(node) :
 			   node;
 }
 
@@ -635,7 +624,7 @@ cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 	ListCell  *cell;
 
 	rel->fdw_private = rewrite;
-	if (covers == NIL || find_rewrite(root) != NULL || needs_each_row(root))
+	if (find_rewrite(root) != NULL || needs_each_row(root))
 		return;
 	foreach(cell, covers)
 	{

@@ -12,11 +12,10 @@
 #include "catalog/pg_type.h"
 #include "exec/expr/question.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
+#include "planner/paths.h"
 #include "planner/uses.h"
-#include "shims.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -72,18 +71,6 @@ all_expressions(PlannerInfo *root, RelOptInfo *rel)
 	return (Node *) exprs;
 }
 
-/* Above an outer join, a column is spelled otherwise than in its scan. */
-static Node *
-respell(Node *node, void *context)
-{
-	Var *var = (Var *) node;
-
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, respell, context);
-	return (Node *) makeVar(var->varno, var->varattno, var->vartype, var->vartypmod, var->varcollid,
-							0);
-}
-
 static bool
 find_uses(Node *node, Search *search)
 {
@@ -94,7 +81,7 @@ find_uses(Node *node, Search *search)
 	if ((column = cs_plain_use_of(node)) != NULL && getBaseType(column->vartype) == JSONBOID)
 	{
 		if (column->varno == search->relid)
-			search->uses = list_append_unique(search->uses, respell(node, NULL));
+			search->uses = list_append_unique(search->uses, cs_without_nulling(node));
 		return false;
 	}
 	if (IsA(node, Var) && ((Var *) node)->varno == search->relid && ((Var *) node)->varattno >= 0)

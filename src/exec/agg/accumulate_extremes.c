@@ -104,6 +104,7 @@ cs_extreme_prepare(CsAccumulator *accumulator, Oid operator, Oid collation)
 
 	cs_order_prepare(&extreme->order, list_make3_oid(operator, collation, false));
 }
+
 static inline void
 offer_value(CsAccumulator *accumulator, CsUpdate *update, CsExtremeValue *state, Datum value)
 {

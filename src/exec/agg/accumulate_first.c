@@ -11,7 +11,7 @@
 #include "exec/agg/accumulator.h"
 #include "exec/node/topn.h"
 #include "nodes/nodeFuncs.h"
-#include "storage/view.h"
+#include "storage/type.h"
 #include "utils/sortsupport.h"
 
 typedef struct FirstRow

@@ -13,12 +13,17 @@
 #include "exec/batch/lanes.h"
 #include "utils/float.h"
 
-#define HUGE_VALUE 1e120
 #define NSUMS 16
 
-CS_KERNEL(void, keep_huge, (CsMask *rows, const int64 *lanes), (rows, lanes))
+CS_KERNEL(void, keep_huge, (CsMask *rows, const int64 *lanes, int64 limit), (rows, lanes, limit))
 {
-	CS_MASK_KEEP(rows, i, (lanes[i] & PG_INT64_MAX) > cs_lane_from_double(HUGE_VALUE));
+	CS_MASK_KEEP(rows, i, (lanes[i] & PG_INT64_MAX) > limit);
+}
+
+void
+cs_doubles_keep_huge(CsMask *rows, const int64 *lanes, double limit)
+{
+	keep_huge(rows, lanes, cs_lane_from_double(limit));
 }
 
 /* Rows that are out add -0, which changes nothing. */
@@ -91,7 +96,7 @@ update_moments(CsAccumulator *accumulator, CsUpdate *update)
 										   update->rows.nlanes);
 	CsMask		 huge = *update->rows.mask;
 
-	keep_huge(&huge, lanes);
+	cs_doubles_keep_huge(&huge, lanes, CS_HUGE_DOUBLE);
 	if (!cs_mask_is_empty(&huge))
 		CS_FOR_EACH_STATE(
 			CsMoments, state, row, update,
@@ -113,7 +118,7 @@ combine(CsMoments *state, CsMomentsVariant variant, const CsMoments *other)
 	double squares = state->squares + other->squares;
 
 	if (variant != CS_MOMENTS_SUM && state->count > 0 && other->count > 0 &&
-		(variant == CS_MOMENTS_VARIANCE || fabs(state->sum) + fabs(other->sum) > HUGE_VALUE))
+		(variant == CS_MOMENTS_VARIANCE || fabs(state->sum) + fabs(other->sum) > CS_HUGE_DOUBLE))
 	{
 		double distance = state->sum / state->count - other->sum / other->count;
 

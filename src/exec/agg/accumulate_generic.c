@@ -17,7 +17,7 @@
 #include "executor/nodeAgg.h"
 #include "miscadmin.h"
 #include "parser/parse_agg.h"
-#include "storage/view.h"
+#include "storage/type.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
@@ -137,13 +137,13 @@ shortcut_for(const Aggref *aggref, Oid transition, Datum initial)
 	return NULL;
 }
 
-static HeapTuple
-find_aggregate(Oid function)
+HeapTuple
+cs_aggregate_lookup(const Aggref *aggref)
 {
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(function));
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
 
 	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", function);
+		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
 	return tuple;
 }
 
@@ -155,11 +155,10 @@ lists_its_input(Oid function)
 		   function == F_STRING_AGG_TEXT_TEXT || function == F_STRING_AGG_BYTEA_BYTEA;
 }
 
-/* A state that grows with its input, as an array does, shows the order of the rows. */
 bool
 cs_generic_is_mergeable(const Aggref *aggref)
 {
-	HeapTuple		  tuple = find_aggregate(aggref->aggfnoid);
+	HeapTuple		  tuple = cs_aggregate_lookup(aggref);
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	bool			  mergeable = aggref->aggkind == AGGKIND_NORMAL && aggref->aggorder == NIL &&
 					 !lists_its_input(aggref->aggfnoid) && OidIsValid(form->aggcombinefn) &&
@@ -187,7 +186,7 @@ void
 cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econtext)
 {
 	Generic			 *generic = accumulator->extra = palloc0(sizeof(Generic));
-	HeapTuple		  tuple = find_aggregate(aggref->aggfnoid);
+	HeapTuple		  tuple = cs_aggregate_lookup(aggref);
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	Datum			  initial =
 		SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &generic->initial.isnull);

@@ -12,7 +12,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "storage/view.h"
+#include "storage/type.h"
 
 typedef struct Replay
 {

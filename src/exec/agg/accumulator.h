@@ -153,6 +153,12 @@ typedef enum CsMomentsVariant
 
 extern const CsAccumulatorKind cs_accumulate_moments;
 
+/* Up to this size, neither a sum of doubles nor one of their squares can overflow. */
+#define CS_HUGE_DOUBLE 1e120
+
+/* Keep the rows whose doubles are beyond a limit either way, or NaN. */
+extern void cs_doubles_keep_huge(CsMask *rows, const int64 *lanes, double limit);
+
 /* accumulate_extremes.c: the variant is true for the greatest. */
 typedef struct CsExtremeLane
 {
@@ -225,6 +231,9 @@ extern Datum cs_rows_finalize(CsAccumulator *accumulator, const CsLaneList *list
 /* accumulate_generic.c: an aggregate's own functions. */
 #define CS_GENERIC_NWORDS 2
 extern const CsAccumulatorKind cs_accumulate_generic;
+
+/* Its row of pg_aggregate, for ReleaseSysCache(). */
+extern HeapTuple cs_aggregate_lookup(const Aggref *aggref);
 
 extern bool	 cs_generic_is_mergeable(const Aggref *aggref);
 extern void	 cs_generic_prepare(CsAccumulator *accumulator, Aggref *aggref, ExprContext *econtext);

@@ -85,8 +85,6 @@ typedef struct CsAgg
 	const CsVector *distinct_values;
 } CsAgg;
 
-int cs_memory_budget;
-
 /* keys has the set's keys, and room for the stream's distinct values. */
 static void
 deduplicate(CsAgg *agg, Set *set, int streamno, const CsVector **keys, CsUpdate *update)
@@ -221,6 +219,7 @@ run_phase(CsAgg *agg, Phase phase)
 	for (int i = agg->nsets - 1; i >= 0; i--)
 	{
 		Set *set = &agg->sets[i];
+
 		/* Without keys there is a group even if there are no rows. */
 		if (set->keys == NIL)
 			cs_grouper_find(set->grouper, NULL, &(CsUpdate){0});
@@ -242,7 +241,6 @@ start(CsAgg *agg)
 	CsNode	  *node = &agg->node;
 	AggShared *shared = node->shared;
 	Size budget = (Size) cs_memory_budget * 1024 / node->nparticipants / list_length(agg->groupers);
-
 	ListCell *cell;
 
 	foreach(cell, agg->groupers)

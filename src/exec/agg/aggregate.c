@@ -24,7 +24,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "shims.h"
-#include "storage/view.h"
+#include "storage/type.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
@@ -97,7 +97,7 @@ typedef struct Collected
 static Oid
 sort_operator(const Aggref *aggref)
 {
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
+	HeapTuple tuple = cs_aggregate_lookup(aggref);
 	Oid		  operator=((Form_pg_aggregate) GETSTRUCT(tuple))->aggsortop;
 
 	ReleaseSysCache(tuple);

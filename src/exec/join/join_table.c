@@ -175,9 +175,7 @@ cs_join_table_finish(CsJoinTable *table, bool lists_rows)
 		if (table->index == NULL || key->index.ngroups > table->index->ngroups)
 			table->index = &key->index;
 	}
-	if (table->nkeys > 1 &&
-		(table->index == NULL ||
-		 table->index->nkeyed > MAX_CANDIDATES * (uint64) table->index->ngroups))
+	if (table->nkeys > 1 && table->index->nkeyed > MAX_CANDIDATES * (uint64) table->index->ngroups)
 	{
 		derive_hashes(table);
 		table->index = &table->hash_index;

@@ -20,6 +20,8 @@
 /* So where most rows of a batch are wanted, with so many columns, they are put together in strips. */
 #define MIN_STRIP_NCOLUMNS 64
 
+int cs_memory_budget;
+
 Node *
 cs_node_create(Size nbytes, const CsNodeMethods *methods)
 {

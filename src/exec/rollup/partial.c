@@ -3,8 +3,8 @@
  *		The states of each kind of aggregate.
  *
  * Counts, sums and extremes are merged by PostgreSQL's own aggregates, the variances of
- * floats by its own functions, and sketches by theirs.  Any other aggregate with a combine function goes through the pair in
- * partial_generic.c.
+ * floats by its own functions, and sketches by theirs.  Any other aggregate with a combine
+ * function goes through the pair in partial_generic.c.
  */
 #include "postgres.h"
 
@@ -265,21 +265,11 @@ float_spread(Split *split)
 										  InvalidOid)));
 }
 
-static HeapTuple
-find_aggregate(const Aggref *aggref)
-{
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
-	return tuple;
-}
-
 /* Is it like max(), whose result is one more input to it? */
 static bool
 merges_itself(const Aggref *aggref)
 {
-	HeapTuple		  tuple = find_aggregate(aggref);
+	HeapTuple		  tuple = cs_aggregate_lookup(aggref);
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(tuple);
 	bool merges = form->aggtransfn == form->aggcombinefn && !OidIsValid(form->aggfinalfn) &&
 				  func_strict(form->aggtransfn) && list_length(aggref->args) == 1 &&
@@ -336,11 +326,7 @@ merge_generically(Split *split)
 	Aggref *state;
 	Aggref *merger;
 
-	/* These have combine functions from 16, but their results show the order of the rows. */
-	if (aggref->aggfnoid == F_ARRAY_AGG_ANYARRAY || aggref->aggfnoid == F_ARRAY_AGG_ANYNONARRAY ||
-		aggref->aggfnoid == F_STRING_AGG_TEXT_TEXT ||
-		aggref->aggfnoid == F_STRING_AGG_BYTEA_BYTEA || aggref->aggvariadic ||
-		!cs_generic_is_mergeable(original))
+	if (aggref->aggvariadic || !cs_generic_is_mergeable(original))
 		return NULL;
 	original->args = NIL;
 	state = make_aggregate(own_function("make_state", InvalidOid), BYTEAOID, split->args,

@@ -8,7 +8,6 @@
 
 #include <float.h>
 
-#include "encoding/simd.h"
 #include "exec/agg/grouper.h"
 #include "exec/agg/stream.h"
 #include "exec/node/plan.h"
@@ -17,9 +16,8 @@
 
 #define MAX_NBYTES (32 * 1024 * 1024)
 
-/* Below these a sum of floats cannot overflow, nor can one of their squares as doubles. */
+/* Up to this size a sum of reals cannot overflow. */
 #define HUGE_FLOAT4 1e26
-#define HUGE_FLOAT8 1e120
 
 struct CsRoller
 {
@@ -101,27 +99,26 @@ cs_roller_free(CsRoller *roller)
 	FreeExecutorState(roller->estate);
 }
 
-CS_KERNEL(void, keep_huge, (CsMask *rows, const int64 *lanes, int64 limit), (rows, lanes, limit))
-{
-	CS_MASK_KEEP(rows, i,
-				 ((lanes[i] & PG_INT64_MAX) > limit) &
-					 ((lanes[i] & PG_INT64_MAX) <= cs_lane_from_double(DBL_MAX)));
-}
-
 /* The query may yet discard such rows, and must not fail because their sum overflows. */
 static void
 find_huge_rows(CsStream *stream, CsBatch *batch, CsMask *rows)
 {
 	for (int a = 0; a < list_length(stream->args); a++)
 	{
-		CsType type = ((CsExpr *) list_nth(stream->args, a))->type;
-		CsMask huge = stream->mask;
+		CsType		 type = ((CsExpr *) list_nth(stream->args, a))->type;
+		CsMask		 huge = stream->mask;
+		CsMask		 unbounded; /* infinities and NaN, which are no overflow */
+		const int64 *lanes;
 
 		if (type.kind != CS_KIND_FLOAT4 && type.kind != CS_KIND_FLOAT8)
 			continue;
 		cs_mask_remove(&huge, stream->vectors[a]->nulls);
-		keep_huge(&huge, cs_vector_doubles(batch->scratch, stream->vectors[a], type, batch->nrows),
-				  cs_lane_from_double(type.kind == CS_KIND_FLOAT4 ? HUGE_FLOAT4 : HUGE_FLOAT8));
+		lanes = cs_vector_doubles(batch->scratch, stream->vectors[a], type, batch->nrows);
+		cs_doubles_keep_huge(&huge, lanes,
+							 type.kind == CS_KIND_FLOAT4 ? HUGE_FLOAT4 : CS_HUGE_DOUBLE);
+		unbounded = huge;
+		cs_doubles_keep_huge(&unbounded, lanes, DBL_MAX);
+		cs_mask_remove(&huge, &unbounded);
 		cs_mask_or(rows, &huge);
 	}
 }

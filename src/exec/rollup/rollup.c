@@ -98,8 +98,7 @@ cs_rollup_outputs(const Query *query, bool keys)
 	foreach(cell, query->targetList)
 		if ((foreach_current_index(cell) < list_length(query->groupClause)) == keys)
 			outputs = lappend(outputs, lfirst_node(TargetEntry, cell)->expr);
-	outputs = (List *) flatten_group_exprs(NULL, unconstify(Query *, query), (Node *) outputs);
-	return outputs;
+	return (List *) flatten_group_exprs(NULL, unconstify(Query *, query), (Node *) outputs);
 }
 
 /* A sum comes with its count, so that the average can be had too. */

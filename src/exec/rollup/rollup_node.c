@@ -36,11 +36,11 @@ typedef struct CsRollupNode
 	CsInput *input;
 	bool	 input_has_ended;
 	bool	 was_rescanned;
+	bool	 empties_roller;
 
 	/* These two are made when they are first needed. */
 	CsRoller		*roller;
 	CsTabletBatches *stored;
-	bool			 empties_roller;
 
 	uint64		  fingerprint;
 	CsProjection *projection; /* from the stored chunks to the scan tuple */
