@@ -47,6 +47,27 @@ SELECT pg_temp.compare($$SELECT id % 9000, round(kind, id % 3), count(*) FROM t 
 SELECT pg_temp.compare($$SELECT id % 2, load * (0.5 - id % 2) * 0, rpad(tag, 5 + id % 2)::bpchar FROM t GROUP BY 1, 2, 3$$);
 SELECT pg_temp.compare($$SELECT kind, CASE kind WHEN 1 THEN interval '1 day' ELSE '24 hours' END FROM t GROUP BY 1, 2$$);
 
+-- An ORDER BY of constants drops no group ahead of HAVING, and reads no row past the LIMIT.
+SELECT pg_temp.compare($$SELECT kind FROM t WHERE kind = 1 GROUP BY kind, visitor HAVING md5(sum(id)::text) ^@ 'a' ORDER BY kind LIMIT 3$$);
+SELECT kind FROM t WHERE kind = 1 AND 1 / (id - 70001) < 5 ORDER BY kind LIMIT 1;
+
+-- A parameter may be a key, and the LIMIT or a fraction too.
+SET plan_cache_mode = force_generic_plan;
+PREPARE by_limit (bigint) AS SELECT $1, kind, count(*) FROM t GROUP BY 1, 2 ORDER BY 3 DESC, 2 LIMIT $1;
+PREPARE distinct_by_limit (bigint) AS SELECT DISTINCT $1, kind FROM t ORDER BY 2 LIMIT $1;
+PREPARE by_fraction (float8) AS SELECT $1, percentile_cont($1) WITHIN GROUP (ORDER BY load) FROM t GROUP BY 1, kind % 2 ORDER BY 2;
+EXECUTE by_limit(2);
+EXECUTE distinct_by_limit(2);
+EXECUTE by_fraction(0.5);
+RESET plan_cache_mode;
+
+-- A primary key does not determine the columns of the tables that inherit it.
+CREATE TABLE elder (id int PRIMARY KEY, kind int) USING columnstore;
+CREATE TABLE heir () INHERITS (elder) USING columnstore;
+INSERT INTO heir SELECT id % 10, kind FROM t;
+ANALYZE elder, heir;
+SELECT count(kind), sum(n) FROM (SELECT kind, count(*) AS n FROM elder GROUP BY id) s;
+
 -- Past the budget, groups go to files.
 SET columnstore.memory_budget = '1MB';
 SELECT pg_temp.explain($$SELECT page, visitor FROM t GROUP BY 1, 2 HAVING count(*) > 5$$);

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "exec/agg/aggregate.h"
@@ -213,7 +214,9 @@ added_keys_are_dependent(PlannerInfo *root, List *keys, int ngiven)
 		RangeTblEntry *rte = IsA(var, Var) ? root->simple_rte_array[var->varno] : NULL;
 		List		  *constraints = NIL;
 
+		/* A primary key says nothing of the tables that inherit from its own. */
 		if (rte == NULL || rte->rtekind != RTE_RELATION ||
+			(rte->inh && rte->relkind != RELKIND_PARTITIONED_TABLE) ||
 			!check_functional_grouping(rte->relid, var->varno, 0,
 									   list_truncate(list_copy(keys), ngiven), &constraints))
 			return false;
@@ -362,7 +365,8 @@ create_path(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, Grouping *gr
 	{
 		Aggref *aggref = lfirst(cell);
 
-		per_row += cs_exprs_cost(root, list_make2(aggref->args, aggref->aggfilter)) / 20 + (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
+		per_row += cs_exprs_cost(root, list_make2(aggref->args, aggref->aggfilter)) / 20 +
+				   (grouping->keys != NIL ? 2 : aggref->args != NIL) * CS_VALUE_COST;
 		per_row += cs_aggregate_extra_cost(aggref) * cpu_operator_cost;
 		if (aggref->aggdistinct != NIL || aggref->aggorder != NIL)
 			per_row += 3 * (key_weight + cs_exprs_weight(get_tlist_exprs(aggref->args, true))) *

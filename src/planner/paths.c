@@ -42,7 +42,8 @@ cs_plan_bound(PlannerInfo *root, RelOptInfo *rel, CsStage stage)
 	CsBoundPlan bound = {0};
 	ListCell   *cell;
 
-	if (query->sortClause == NIL || query->limitCount == NULL ||
+	/* If WHERE makes all keys constant nothing is sorted, and the LIMIT stops at the first rows. */
+	if (root->sort_pathkeys == NIL || query->limitCount == NULL ||
 		query->limitOption == LIMIT_OPTION_WITH_TIES || query->hasWindowFuncs ||
 		query->hasTargetSRFs || root->rowMarks != NIL || query->setOperations != NULL ||
 		list_length(root->placeholder_list) > cs_rewrite_nplaceholders(root) ||
@@ -198,6 +199,7 @@ cs_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, 
 	return plan;
 }
 
+/* What has no columns stays a constant, even if it is a key too: a percentile's fraction must be one. */
 static Node *
 refer_to_child(Node *node, void *tlist)
 {
@@ -205,7 +207,7 @@ refer_to_child(Node *node, void *tlist)
 
 	if (node == NULL)
 		return NULL;
-	if (!IsA(node, Const) && (entry = tlist_member((Expr *) node, tlist)) != NULL)
+	if ((entry = tlist_member((Expr *) node, tlist)) != NULL && contain_var_clause(node))
 		return (Node *) makeVarFromTargetEntry(OUTER_VAR, entry);
 	if (IsA(node, Var) || IsA(node, PlaceHolderVar))
 		elog(ERROR, "variable not found in subplan target list");

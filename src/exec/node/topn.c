@@ -122,8 +122,12 @@ cs_topn_begin(CsTopN *top)
 	foreach(cell, top->counts)
 	{
 		bool  isnull;
-		int64 count = DatumGetInt64(cs_expr_constant(lfirst(cell), &isnull));
+		int64 count;
 
+		/* PostgreSQL turns a parameter that is also a key of the groups into that column. */
+		if (!cs_expr_is_constant(lfirst(cell)))
+			return false;
+		count = DatumGetInt64(cs_expr_constant(lfirst(cell), &isnull));
 		if (isnull || count < 0 || count > CS_TOPN_MAX_NROWS - nrows)
 			return false;
 		nrows += count;
