@@ -71,6 +71,18 @@ find_members(CsInput *input, PlanState *state)
 	}
 }
 
+/* No batch holds a cstring. */
+static bool
+fits_batches(PlanState *state)
+{
+	TupleDesc descriptor = ExecGetResultType(state);
+
+	for (int i = 0; i < descriptor->natts; i++)
+		if (TupleDescAttr(descriptor, i)->attlen < -1)
+			return false;
+	return true;
+}
+
 /* The child of a node that only filters and projects, if that may give batches. */
 static PlanState *
 child_to_reach(PlanState *state)
@@ -81,7 +93,7 @@ child_to_reach(PlanState *state)
 		child = ((SubqueryScanState *) state)->subplan;
 	else if (IsA(state, ResultState) && ((Result *) state->plan)->resconstantqual == NULL)
 		child = outerPlanState(state);
-	if (child == NULL ||
+	if (child == NULL || !fits_batches(child) ||
 		!cs_expr_is_supported((Node *) list_make2(state->plan->targetlist, state->plan->qual)))
 		return NULL;
 	return cs_node_of(child) != NULL || IsA(child, AppendState) || child_to_reach(child) != NULL ?
