@@ -88,10 +88,18 @@ SELECT pg_temp.joins(format('SELECT count(*), count(x) FROM (SELECT nullif(id, 5
 	pg_temp.joins(format('SELECT id FROM t WHERE price NOT IN (SELECT max(price) FROM d WHERE %s GROUP BY load) AND id < 900', condition))
 	FROM unnest(ARRAY['kind = 1', 'kind = 2', 'kind = 8']) condition;
 
+-- Nested ones do not multiply without end.
+SELECT count(*) < 300 FROM pg_temp.explain('SELECT FROM small WHERE kind NOT IN ' ||
+	repeat('(SELECT kind FROM d WHERE id < 30 AND id NOT IN ', 6) || '(SELECT kind FROM small)' || repeat(')', 6));
+
 -- A correlated aggregate is a join, unless computing it for other rows might fail.
 SELECT pg_temp.joins($$SELECT id, (SELECT count(*) + 1 FROM t WHERE t.id = d.id AND kind > 2), (SELECT max(page) FROM t WHERE d.visitor = t.visitor) FROM d WHERE id % 1700 = 0$$);
 SELECT pg_temp.joins($$SELECT id FROM d WHERE id < 90 AND price < (SELECT avg(price) / 1000 FROM t WHERE t.tag = d.tag AND t.kind = d.kind)$$);
 SELECT pg_temp.joins($$SELECT id, (SELECT sum(1 / (id - 1)) FROM t WHERE t.id = d.id) FROM d WHERE id < 30$$);
+SELECT pg_temp.joins(format('SELECT id, (SELECT %s FROM t WHERE t.id::numeric = d.id) FROM d WHERE id < 9', aggregate)) FROM unnest(ARRAY[
+	$$max(CASE id WHEN 1 THEN date 'infinity' ELSE ts::date END - date '2026-01-01')$$,
+	$$count(ARRAY[CASE id WHEN 1 THEN ARRAY[1] ELSE ARRAY[1, 2] END, ARRAY[1, 2]])$$,
+	$$json_object_agg(nullif(id > 1, false), kind)$$]) aggregate;
 
 -- Any other subquery's scan indexes the table once it has read it often enough.
 SELECT pg_temp.joins(query), (SELECT trim(line) FROM pg_temp.explain(query) line WHERE line ~ 'Indexed') FROM unnest(ARRAY[

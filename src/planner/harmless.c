@@ -18,12 +18,12 @@
 static bool
 function_may_fail(Oid function, void *unused)
 {
-	static const Oid harmless[] = {F_NUMERIC_EQ,  F_NUMERIC_NE,	  F_NUMERIC_LT,	  F_NUMERIC_LE,
-								   F_NUMERIC_GT,  F_NUMERIC_GE,	  F_NUMERIC_ADD,  F_NUMERIC_SUB,
-								   F_NUMERIC_MUL, F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8,
-								   F_DATE_MI,	  F_LOWER_TEXT,	  F_UPPER_TEXT,	  F_LENGTH_TEXT,
-								   F_BTRIM_TEXT,  F_LEFT,		  F_RIGHT,		  F_NUMERIC_UMINUS,
-								   F_ABS_NUMERIC, F_ABS_FLOAT8};
+	static const Oid harmless[] = {F_NUMERIC_EQ,  F_NUMERIC_NE,	  F_NUMERIC_LT,		F_NUMERIC_LE,
+								   F_NUMERIC_GT,  F_NUMERIC_GE,	  F_NUMERIC_ADD,	F_NUMERIC_SUB,
+								   F_NUMERIC_MUL, F_NUMERIC_INT2, F_NUMERIC_INT4,	F_NUMERIC_INT8,
+								   F_LOWER_TEXT,  F_UPPER_TEXT,	  F_LENGTH_TEXT,	F_BTRIM_TEXT,
+								   F_LEFT,		  F_RIGHT,		  F_NUMERIC_UMINUS, F_ABS_NUMERIC,
+								   F_ABS_FLOAT8};
 
 	for (int i = 0; i < lengthof(harmless); i++)
 		if (function == harmless[i])
@@ -42,7 +42,7 @@ aggregate_is_harmless(const Aggref *aggref)
 	return aggref->aggfnoid < FirstGenbkiObjectId && aggref->agglevelsup == 0 &&
 		   aggref->aggkind == AGGKIND_NORMAL && aggref->aggorder == NIL &&
 		   (strcmp(name, "count") == 0 || strcmp(name, "min") == 0 || strcmp(name, "max") == 0 ||
-			type == BOOLOID ||
+			(type == BOOLOID && aggref->aggtype == BOOLOID) ||
 			(is_exact && (strcmp(name, "sum") == 0 || strcmp(name, "avg") == 0)));
 }
 
@@ -88,6 +88,10 @@ may_fail(Node *node, void *unused)
 		case T_Aggref:
 			return !aggregate_is_harmless((Aggref *) node) ||
 				   expression_tree_walker(node, may_fail, NULL);
+		case T_ArrayExpr:
+			/* Arrays within it may differ in shape. */
+			return (((ArrayExpr *) node)->multidims && contain_vars_of_level(node, 0)) ||
+				   expression_tree_walker(node, may_fail, NULL);
 		case T_OpExpr:
 		case T_FuncExpr:
 		case T_ScalarArrayOpExpr:
@@ -114,7 +118,6 @@ may_fail(Node *node, void *unused)
 		case T_CaseExpr:
 		case T_CaseTestExpr:
 		case T_CoalesceExpr:
-		case T_ArrayExpr:
 		case T_SQLValueFunction:
 			return expression_tree_walker(node, may_fail, NULL);
 		default:

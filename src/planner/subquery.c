@@ -29,6 +29,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+/* NOT IN becomes three copies of its subquery, which may have such copies in it already. */
+#define MAX_COPIED_NQUERIES 32
+
 /* A partitioned table is judged by one of its partitions.  NULL unless that is a columnstore table. */
 static Relation
 open_columnstore(const RangeTblEntry *rte)
@@ -133,6 +136,16 @@ is_hashable_equality(Node *node)
 		   op_hashjoinable(op->opno, exprType(linitial(op->args))) && op_strict(op->opno);
 }
 
+/* Counts down, and stops at zero. */
+static bool
+has_more_queries(Node *node, void *nqueries)
+{
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, has_more_queries, nqueries);
+	return --*(int *) nqueries < 0 ||
+		   query_tree_walker((Query *) node, has_more_queries, nqueries, 0);
+}
+
 /*
  * x NOT IN (s) holds if no value of s equals x, and besides s is empty if x is null, or
  * else has no null.  Returns those conditions, or the condition itself.
@@ -155,6 +168,7 @@ rewrite_not_in(Query *query, Node *condition)
 		!contain_vars_of_level(linitial(test->args), 0) || checkExprHasSubLink((Node *) test) ||
 		subquery->hasForUpdate || subquery->limitCount != NULL || subquery->limitOffset != NULL ||
 		subquery->hasDistinctOn || subquery->hasWindowFuncs ||
+		has_more_queries((Node *) subquery, &(int){MAX_COPIED_NQUERIES}) ||
 		contain_volatile_functions((Node *) link) || !reads_columnstore((Node *) query, NULL))
 		return list_make1(condition);
 
