@@ -100,6 +100,14 @@ CREATE TABLE documents USING columnstore AS SELECT to_jsonb(i % 3) AS j, 'w' || 
 SELECT columnstore.add_rollup('documents', 'all', 'j, w', $$count(nullif(j, '1'))$$);
 SELECT count(nullif(j, '1')) FILTER (WHERE w = 'w0'), count(nullif(j, '1')) FROM documents ORDER BY 1;
 
+-- A key that is computed from an expression of GROUP BY is not used in its place.
+CALL pg_temp.both('CREATE TABLE k (n int)');
+SELECT columnstore.add_rollup('k', 'all', 'n % 5, 60 / (n % 5)');
+CALL pg_temp.both('INSERT INTO k SELECT g FROM generate_series(1, 5000) g WHERE g % 5 > 0');
+SELECT pg_temp.try($$SELECT n % 5, 60 / (n % 5), max(60 / (n % 5)) FROM k GROUP BY ROLLUP (n % 5)$$);
+CALL pg_temp.both('INSERT INTO k VALUES (0)');
+SELECT pg_temp.try($$SELECT 60 / (n % 5) FROM k GROUP BY n % 5 HAVING count(*) > 1$$);
+
 -- Equal keys that differ stay apart.
 CALL pg_temp.both('CREATE TABLE e (n numeric, f float8, i interval, c bpchar)');
 SELECT columnstore.add_rollup('e', 'all', 'n, f, i, c', 'sum(n)');
@@ -127,6 +135,18 @@ SELECT pg_temp.try($$SELECT name, ts::date, count(*) FROM p JOIN sites USING (si
 SET enable_partitionwise_aggregate = on;
 SELECT pg_temp.try($$SELECT tag, count(*), stddev(price) FROM p GROUP BY 1$$);
 RESET enable_partitionwise_aggregate;
+
+-- A heap partition has no tablets by which a join could go piece by piece.
+CALL pg_temp.both($$CREATE TABLE q (id int) PARTITION BY RANGE (id);
+	CREATE TABLE q1 PARTITION OF q FOR VALUES FROM (0) TO (4000);
+	CREATE TABLE q2 PARTITION OF q FOR VALUES FROM (4000) TO (9000);
+	CREATE TABLE q3 PARTITION OF q DEFAULT;
+	INSERT INTO q SELECT generate_series(1, 70000)$$);
+SELECT columnstore.add_rollup('p', 'ids', 'id');
+ANALYZE q;
+SET enable_partitionwise_join = on;
+SELECT split_part(pg_temp.try($$SELECT sum(p.id) FROM p JOIN q USING (id)$$), ':', 1);
+RESET enable_partitionwise_join;
 
 -- The library is loaded in the middle of planning this.
 \connect

@@ -33,12 +33,14 @@ typedef struct Work
 	CsRewrite	 rewrite;
 	List		*times;	  /* columns that are put out, though only their buckets are known */
 	List		*windows; /* WindowFuncs, each followed by its rewritten copy */
+	List		*grouped; /* the expressions of GROUP BY */
 	int			 max_key_nnodes;
 	bool		 is_alone;
 	bool		 is_nullable; /* by an outer join */
 
 	/* Would the expression at hand be evaluated for each row that passes the restrictions? */
 	bool is_certain;
+	bool is_in_aggregate;
 	bool has_failed;
 } Work;
 
@@ -145,9 +147,8 @@ may_fail(Node *meaning)
 static Node *
 below_nulling(const Work *work, Node *node)
 {
-	return work->is_nullable || work->root->parse->groupingSets != NIL ?
-			   cs_without_nulling(node) :
-			   node;
+	return work->is_nullable || work->root->parse->groupingSets != NIL ? cs_without_nulling(node) :
+																		 node;
 }
 
 /* Counts down, and stops at zero. */
@@ -354,12 +355,15 @@ static Node *
 rewrite_aggregate(Work *work, Node *aggref)
 {
 	bool  is_filtered = ((Aggref *) aggref)->aggfilter != NULL;
-	Node *result = attempt(work, keep_aggregate, aggref, work->is_alone && !is_filtered);
+	Node *result;
 
+	work->is_in_aggregate = true;
+	result = attempt(work, keep_aggregate, aggref, work->is_alone && !is_filtered);
 	if (result == NULL)
 		result = attempt(work, merge_filtered_states, aggref, work->is_alone);
 	if (result == NULL)
 		result = attempt(work, filter_merged_states, aggref, false);
+	work->is_in_aggregate = false;
 	return result;
 }
 
@@ -370,6 +374,21 @@ leave_in_place(Work *work, Node *plain)
 		return false;
 	work->rewrite.in_place = lappend(work->rewrite.in_place, plain);
 	return true;
+}
+
+static bool
+has_member(Node *node, void *list)
+{
+	return node != NULL &&
+		   (list_member(list, node) || expression_tree_walker(node, has_member, list));
+}
+
+/* Such an expression is computed only for the groups that pass HAVING, and from the nulls of grouping sets. */
+static bool
+is_computed_from_groups(const Work *work, Node *plain)
+{
+	return !work->is_in_aggregate && !list_member(work->grouped, plain) &&
+		   has_member(plain, work->grouped);
 }
 
 /*
@@ -391,7 +410,8 @@ rewrite_key(Work *work, Node *node)
 	if (IsA(plain, Var) ||
 		(list_member(work->times, time) && !list_member(work->rewrite.meanings, plain)))
 		return leave_in_place(work, plain) ? node : NULL;
-	if (cs_cover_source(work->cover, plain) == NULL || cs_cover_has_columns(work->cover, plain))
+	if (cs_cover_source(work->cover, plain) == NULL || cs_cover_has_columns(work->cover, plain) ||
+		is_computed_from_groups(work, plain))
 		return NULL;
 	if ((placeholder = placeholder_for(work, plain)) != NULL)
 		return (Node *) nulled_like(work, placeholder, node);
@@ -497,6 +517,9 @@ try_cover(Work *work, List *members)
 
 	if (!cover_joins(work) || !cs_cover_restrictions(work->cover, work->rel->baserestrictinfo))
 		return NIL;
+	work->grouped = (List *) below_nulling(
+		work, (Node *) get_sortgrouplist_exprs(work->root->parse->groupClause,
+											   work->root->processed_tlist));
 	exprs = list_concat(lappend(exprs, work->root->parse->havingQual), exprs_of_members(members));
 
 	/* Equal expressions must fare alike, but a later one may use what has been added since the first. */

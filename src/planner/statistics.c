@@ -148,7 +148,7 @@ cs_statistics_is_clustered(Oid relid, AttrNumber attno)
 {
 	Relation rel = table_open(relid, NoLock);
 	double	 nrows = 0;
-	Sample	 sample = take_sample(rel, attno, &nrows);
+	Sample	 sample = cs_am_is_columnstore(rel) ? take_sample(rel, attno, &nrows) : (Sample){0};
 
 	table_close(rel, NoLock);
 	return sample.ntablets >= MIN_CLUSTERED_NTABLETS && sample.spans > 0 &&

@@ -11,7 +11,7 @@
 extern bool cs_statistics_from_footers(RangeTblEntry *rte, AttrNumber attno,
 									   VariableStatData *variable);
 
-/* Do the tablets of a table hold ranges of an integer column that hardly overlap? */
+/* Is it a columnstore table whose tablets hold ranges of an integer column that hardly overlap? */
 extern bool cs_statistics_is_clustered(Oid relid, AttrNumber attno);
 
 #endif
