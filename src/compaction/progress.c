@@ -15,6 +15,7 @@
 #include "pgstat.h"
 #include "shims.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -108,17 +109,23 @@ cs_progress_database_is_wanted(void)
 	return false;
 }
 
+/*
+ * LockHasWaiters() cannot be asked about so weak a lock, which the lock table
+ * may not have.  What a process waits for is read without a lock; a stale
+ * answer makes us give way in vain, or a little later.
+ */
 static bool
 is_any_watched_wanted(void)
 {
-	ListCell *cell;
-
-	foreach(cell, running.watched)
+	for (uint32 i = 0; running.watched != NIL && i < ProcGlobal->allProcCount; i++)
 	{
-		LOCKTAG tag;
+		const volatile PGPROC *process = GetPGProcByNumber(i);
+		const LOCK			  *lock = process->waitLock;
 
-		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
-		if (LockHasWaiters(&tag, RowExclusiveLock, false))
+		if (lock != NULL && lock->tag.locktag_type == LOCKTAG_RELATION &&
+			lock->tag.locktag_field1 == MyDatabaseId &&
+			DoLockModesConflict(process->waitLockMode, RowExclusiveLock) &&
+			list_member_oid(running.watched, lock->tag.locktag_field2))
 			return true;
 	}
 	return false;

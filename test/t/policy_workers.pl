@@ -1,5 +1,6 @@
 # Who carries out policies and as whom, what subscribers and dumps get, and the example in the documentation.
 use v5.36;
+use Columnstore::Session;
 use Columnstore::Test qw(start_node sql try_sql wait_until fingerprint);
 use Columnstore::Workers qw(worker_conf status wait_until_no_worker);
 use FindBin;
@@ -108,6 +109,30 @@ SQL
 wait_until($node, "count(*) = 1 FROM columnstore.progress p JOIN pg_stat_activity USING (pid)
 	WHERE phase = 'carrying out a policy' AND wait_event = 'PgSleep'");
 is(sql($node, "SET lock_timeout = '60s'; DROP TABLE slow; SELECT 'dropped'"), 'dropped', 'a worker gives way to DDL');
+
+# keep_latest holds all partitions, and gives way for any.  Its keys cannot be compared while the gate is shut.
+my $gate = Columnstore::Session->new($node);
+$gate->run('SELECT pg_advisory_lock(1)');
+sql($node, <<'SQL');
+CREATE FUNCTION at_gate(a point, b point) RETURNS int IMMUTABLE LANGUAGE plpgsql
+	AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1), pg_sleep(0.03); RETURN sign(a[0] - b[0]); END';
+CREATE OPERATOR CLASS gated DEFAULT FOR TYPE point USING btree AS OPERATOR 1 <<, OPERATOR 3 ~=, FUNCTION 1 at_gate;
+CREATE TABLE places (place point, ts date) PARTITION BY RANGE (ts);
+CREATE TABLE places_old PARTITION OF places FOR VALUES FROM (MINVALUE) TO ('2002-01-01') USING columnstore;
+CREATE TABLE places_new PARTITION OF places DEFAULT USING columnstore;
+SELECT columnstore.configure('places_new', auto_compact => false);
+INSERT INTO places VALUES ('(1,1)', '2001-01-01'), ('(1,1)', '2001-01-02'), ('(1,1)', '2003-01-01');
+SELECT columnstore.configure('places', time_column => 'ts', keep_latest => 'place');
+SQL
+wait_until($node, "count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted");
+my $rival = Columnstore::Session->new($node);
+$rival->feed("BEGIN; LOCK places_new;\n");
+wait_until($node, "count(*) = 1 FROM pg_locks WHERE relation = 'places_new'::regclass AND NOT granted");
+$gate->finish;
+is($rival->run('SELECT count(*) FROM places'), 3, 'a worker gives way to DDL on another partition');
+$rival->finish;
+wait_until($node, 'count(*) = 1 FROM places');
+sql($node, 'DROP TABLE places');
 
 # Without a clock configure says so.  With the launcher, rows expire in a database that nobody uses.
 my $configure = "SET client_min_messages = notice; SELECT columnstore.configure('idle', time_column => 'ts', ttl => '1 hour')";
