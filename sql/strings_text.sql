@@ -64,8 +64,10 @@ CREATE FUNCTION private(n int) RETURNS int LANGUAGE plpgsql STABLE AS 'BEGIN RET
 REVOKE ALL ON FUNCTION private FROM PUBLIC;
 BEGIN;
 DECLARE sums CURSOR FOR SELECT sum(private(id)), sum(id + private(1)) FROM t;
+DECLARE two CURSOR FOR SELECT id FROM t WHERE private(id) = 2;
 SET LOCAL ROLE pg_read_all_data;
 FETCH sums;
+FETCH two;
 SELECT sum(private(id)) FROM t WHERE id < 0;
 ROLLBACK;
 

@@ -78,8 +78,14 @@ cs_node_begin(CustomScanState *state, EState *estate, int eflags)
 	node->quals = palloc0(node->nquals * sizeof(CsQual));
 	for (int i = 0; i < node->nquals; i++)
 	{
+		int nfallbacks = list_length(node->compiler.fallbacks);
+
 		node->quals[i].source = list_nth(quals, i);
 		node->quals[i].expr = cs_expr_compile(&node->compiler, node->quals[i].source);
+
+		/* The right to run a function is checked now, and not by whoever fetches from a cursor. */
+		if (list_length(node->compiler.fallbacks) > nfallbacks)
+			node->quals[i].state = ExecInitQual(list_make1(node->quals[i].source), NULL);
 	}
 	if (top_keys != NIL)
 		node->top =
