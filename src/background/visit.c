@@ -234,7 +234,7 @@ are_policies_rested(CsWatch *watch, Relation rel)
 	Rest rest = {rel};
 
 	if (watch->policies_due_at == 0)
-		cs_guard(read_rest, &rest);
+		cs_guard_succeeds(read_rest, &rest);
 	watch->policies_due_at = Max(watch->policies_due_at, rest.until);
 	return watch->policies_due_at <= GetCurrentTimestamp();
 }
@@ -261,7 +261,7 @@ carry_out_policies(CsWatch *watch, Relation rel)
 	watch->owes_policies = error != NULL;
 	watch->policies_due_at = ended_at + Max(INTERVAL_USECS, POLICY_REST * (ended_at - started_at));
 	if (error != NULL || watch->policies_due_at > ended_at + INTERVAL_USECS)
-		cs_guard(write_rest, &(Rest){rel, watch->policies_due_at});
+		cs_guard_succeeds(write_rest, &(Rest){rel, watch->policies_due_at});
 	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		cs_attempt_warn(error, psprintf("automatic policies of table %s", full_name(rel)));
 	MemoryContextSwitchTo(CurTransactionContext);

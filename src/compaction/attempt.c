@@ -108,7 +108,7 @@ void
 cs_attempt_record_failure(Relation rel, const ErrorData *error)
 {
 	if (!cs_attempt_was_interrupted(error))
-		cs_guard(write_failure, &(Attempt){.rel = rel, .error = error});
+		cs_guard_succeeds(write_failure, &(Attempt){.rel = rel, .error = error});
 }
 
 void
@@ -117,4 +117,15 @@ cs_attempt_warn(ErrorData *error, char *context)
 	error->elevel = WARNING;
 	error->context = context;
 	ThrowErrorData(error);
+}
+
+void
+cs_attempt_inspection(void (*inspect)(void *argument), void *argument)
+{
+	ErrorData *error = cs_guard(inspect, argument);
+
+	if (error != NULL && error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+		ReThrowError(error);
+	if (error != NULL)
+		cs_attempt_warn(error, NULL);
 }

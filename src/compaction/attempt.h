@@ -28,4 +28,7 @@ extern void cs_attempt_record_failure(Relation rel, const ErrorData *error);
 /* Report the error as a warning that arose in this context. */
 extern void cs_attempt_warn(ErrorData *error, char *context);
 
+/* As cs_guard(), but damage gives a warning, and any other error is raised again. */
+extern void cs_attempt_inspection(void (*inspect)(void *argument), void *argument);
+
 #endif

@@ -56,9 +56,9 @@ typedef struct CsDict
 					int64 *lengths);
 
 	/*
- * Optional: the same dictionary, to last as long as its tablet is open.  spare is NULL
- * or one kept before, which is reused.  Its Datums last until forget is called.
- */
+	 * Optional: the same dictionary, to last as long as its tablet is open.  spare is NULL
+	 * or one kept before, which is reused.  Its Datums last until forget is called.
+	 */
 	struct CsDict *(*keep)(struct CsDict *dict, struct CsDict *spare, MemoryContext context);
 	void (*forget)(struct CsDict *dict);
 	uint32 mean_nbytes; /* of the values, if it can be kept */

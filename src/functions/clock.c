@@ -36,7 +36,7 @@ cs_clock_advise(Relation rel)
 		(cs_launcher_exists() && cs_options_of(rel)->auto_compact))
 		return;
 	if (has_cron)
-		cs_guard(look_for_job, &has_job);
+		cs_guard_succeeds(look_for_job, &has_job);
 	if (!has_job)
 		ereport(
 			NOTICE,

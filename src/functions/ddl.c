@@ -62,16 +62,12 @@ static bool	 is_in_command; /* some DDL has begun in this transaction */
 static const CsDefinition *
 find_definition(Oid relid, CsTextKind kind, const char *name)
 {
-	Relation  rel = try_relation_open(relid, AccessShareLock);
-	List	 *definitions = rel != NULL ? cs_definitions_of(rel, kind) : NIL;
-	ListCell *cell;
+	Relation	  rel = try_relation_open(relid, AccessShareLock);
+	CsDefinition *definition = rel != NULL ? cs_definition_named(rel, kind, name) : NULL;
 
 	if (rel != NULL)
 		relation_close(rel, AccessShareLock);
-	foreach(cell, definitions)
-		if (strcmp(((CsDefinition *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
-	return NULL;
+	return definition;
 }
 
 static ColumnType

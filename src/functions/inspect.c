@@ -16,7 +16,6 @@
 #include "functions/target.h"
 #include "miscadmin.h"
 #include "storage/census.h"
-#include "storage/guard.h"
 #include "storage/insert.h"
 #include "storage/options.h"
 #include "storage/status.h"
@@ -63,8 +62,7 @@ inspect(void *argument)
 static Datum
 describe(FunctionCallInfo fcinfo, Describer describer)
 {
-	Relation   rel;
-	ErrorData *error;
+	Relation rel;
 
 	InitMaterializedSRF(fcinfo, 0);
 	cs_target_check_inspect(PG_GETARG_OID(0));
@@ -72,13 +70,19 @@ describe(FunctionCallInfo fcinfo, Describer describer)
 	if (rel == NULL)
 		return (Datum) 0;
 	cs_insert_flush(rel);
-	error = cs_guard(inspect, &(Inspection){describer, rel, (ReturnSetInfo *) fcinfo->resultinfo});
-	if (error != NULL && error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
-		ReThrowError(error);
-	if (error != NULL)
-		cs_attempt_warn(error, NULL);
+	cs_attempt_inspection(inspect,
+						  &(Inspection){describer, rel, (ReturnSetInfo *) fcinfo->resultinfo});
 	relation_close(rel, AccessShareLock);
 	return (Datum) 0;
+}
+
+/* That of a policy may quote any row's values. */
+static const char *
+visible_error(Relation rel, const CsStatus *status)
+{
+	if (!status->is_policy_error || cs_target_may_read(RelationGetRelid(rel), InvalidAttrNumber))
+		return status->error;
+	return "a policy failed; those who may read all rows can see why";
 }
 
 static void
@@ -90,7 +94,7 @@ describe_status(Relation rel, ReturnSetInfo *result)
 						 (Datum[]){Int64GetDatum(status.ncompactions),
 								   Int64GetDatum(status.nwritten_rows),
 								   TimestampTzGetDatum(status.compacted_at),
-								   CStringGetTextDatum(cs_status_error(rel, &status)),
+								   CStringGetTextDatum(visible_error(rel, &status)),
 								   TimestampTzGetDatum(status.failed_at)},
 						 (bool[]){false, false, status.compacted_at == 0, status.failed_at == 0,
 								  status.failed_at == 0});

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "compaction/attempt.h"
 #include "exec/rollup/rollup.h"
 #include "funcapi.h"
 #include "functions/target.h"
@@ -21,6 +22,8 @@
 typedef struct Tally
 {
 	const CsDefinition *definition;
+	Relation			rel;		 /* that is being counted, */
+	uint64				fingerprint; /* and its rollup's */
 	int64				ntablets;
 	int64				noutcomes[CS_ROLLUP_FAILED + 1];
 	int64				nrows;
@@ -37,17 +40,6 @@ open_owned(FunctionCallInfo fcinfo, const char *command, char **name)
 	return cs_target_open_owned(PG_GETARG_OID(0), command);
 }
 
-static CsDefinition *
-find_definition(Relation rel, const char *name)
-{
-	ListCell *cell;
-
-	foreach(cell, cs_definitions_of(rel, CS_TEXT_ROLLUP))
-		if (strcmp(((CsDefinition *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
-	return NULL;
-}
-
 static char *
 optional_text(FunctionCallInfo fcinfo, int argno)
 {
@@ -60,7 +52,7 @@ columnstore_add_rollup(PG_FUNCTION_ARGS)
 {
 	char		 *name;
 	Relation	  rel = open_owned(fcinfo, "columnstore.add_rollup()", &name);
-	CsDefinition *existing = find_definition(rel, name);
+	CsDefinition *existing = cs_definition_named(rel, CS_TEXT_ROLLUP, name);
 	char		 *aggregates = optional_text(fcinfo, 3);
 
 	cs_target_check_kind(RelationGetRelid(rel));
@@ -89,7 +81,7 @@ columnstore_drop_rollup(PG_FUNCTION_ARGS)
 	char		 *name;
 	Relation	  rel = open_owned(fcinfo, "columnstore.drop_rollup()", &name);
 	bool		  may_be_missing = !PG_ARGISNULL(2) && PG_GETARG_BOOL(2);
-	CsDefinition *existing = find_definition(rel, name);
+	CsDefinition *existing = cs_definition_named(rel, CS_TEXT_ROLLUP, name);
 
 	if (existing != NULL && existing->source != RelationGetRelid(rel))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
@@ -105,20 +97,18 @@ columnstore_drop_rollup(PG_FUNCTION_ARGS)
 }
 
 static void
-tally_tablets(Tally *tally, Relation rel, uint64 fingerprint)
+tally_tablets(void *argument)
 {
-	CsTable		 *table;
-	const CsList *directory;
+	Tally		 *tally = argument;
+	CsTable		 *table = cs_table_get(tally->rel);
+	const CsList *directory = &table->lists[CS_LIST_DIRECTORY];
 
-	cs_insert_flush(rel);
-	table = cs_table_get(rel);
-	directory = &table->lists[CS_LIST_DIRECTORY];
 	tally->ntablets += cs_census_take(table).ntablets;
 	for (uint32 i = 0; i < directory->chain.nitems; i++)
 	{
 		CsRollupItem item;
 
-		if (!cs_rollups_find(table, (CsEntry *) directory->items + i, fingerprint, &item))
+		if (!cs_rollups_find(table, (CsEntry *) directory->items + i, tally->fingerprint, &item))
 			continue;
 		tally->noutcomes[Min(item.outcome, CS_ROLLUP_FAILED)]++;
 		tally->nrows += item.nrows;
@@ -130,10 +120,14 @@ static void
 tally_table(Relation rel, void *argument)
 {
 	Tally		 *tally = argument;
-	CsDefinition *own = find_definition(rel, tally->definition->name);
+	CsDefinition *own = cs_definition_named(rel, CS_TEXT_ROLLUP, tally->definition->name);
 
-	if (own != NULL && own->source == tally->definition->source && own->query != NULL)
-		tally_tablets(tally, rel, cs_rollup_of(own)->fingerprint);
+	if (own == NULL || own->source != tally->definition->source || own->query == NULL)
+		return;
+	tally->rel = rel;
+	tally->fingerprint = cs_rollup_of(own)->fingerprint;
+	cs_insert_flush(rel);
+	cs_attempt_inspection(tally_tablets, tally);
 }
 
 static void

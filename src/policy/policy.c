@@ -188,7 +188,7 @@ carry_out(Oid relid, CsTextKind policy, const CsPolicyOptions *options, MemoryCo
 		cs_changed_forget(relid);
 	options->commit();
 	if (error == NULL && !attempt.run.has_skipped_rows && attempt.run.progress != NIL)
-		cs_guard(record_progress, &attempt);
+		cs_guard_succeeds(record_progress, &attempt);
 	return error;
 }
 
@@ -241,7 +241,7 @@ cs_policies_carry_out(Oid relid, const CsPolicyOptions *options)
 	}
 	outcome.rel = relation_open(relid, ShareUpdateExclusiveLock);
 	if (!was_interrupted)
-		cs_guard(record_outcome, &outcome);
+		cs_guard_succeeds(record_outcome, &outcome);
 	relation_close(outcome.rel, NoLock);
 	options->commit();
 	LockRelationOid(relid, ShareUpdateExclusiveLock);

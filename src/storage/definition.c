@@ -387,11 +387,20 @@ cs_definitions_of(Relation rel, CsTextKind kind)
 }
 
 CsDefinition *
+cs_definition_named(Relation rel, CsTextKind kind, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, cs_definitions_of(rel, kind))
+		if (strcmp(((CsDefinition *) lfirst(cell))->name, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+CsDefinition *
 cs_definition_of(Relation rel, CsTextKind kind)
 {
-	List *definitions = cs_definitions_of(rel, kind);
-
-	return definitions != NIL ? linitial(definitions) : NULL;
+	return cs_definition_named(rel, kind, "");
 }
 
 bool
@@ -400,7 +409,7 @@ cs_definition_is_sound(Relation rel, const CsText *text)
 	Load load = begin_load(rel, rel->rd_id);
 
 	aim_load(&load, rel->rd_id, text);
-	return cs_guard(analyze, &load) == NULL;
+	return cs_guard_succeeds(analyze, &load);
 }
 
 /* A null text removes it.  Returns whether there was one. */

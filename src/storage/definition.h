@@ -43,7 +43,8 @@ typedef struct CsDefinition
  */
 extern List *cs_definitions_of(Relation rel, CsTextKind kind);
 
-/* For kinds without names.  NULL if there is none. */
+/* NULL if there is none.  The second is for kinds without names. */
+extern CsDefinition *cs_definition_named(Relation rel, CsTextKind kind, const char *name);
 extern CsDefinition *cs_definition_of(Relation rel, CsTextKind kind);
 
 /*

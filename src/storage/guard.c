@@ -47,3 +47,13 @@ cs_guard_keeping(void (*work)(void *argument), void *argument)
 {
 	return guard(work, argument, true);
 }
+
+bool
+cs_guard_succeeds(void (*work)(void *argument), void *argument)
+{
+	ErrorData *error = cs_guard(work, argument);
+
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	return error == NULL;
+}

@@ -14,4 +14,7 @@ extern ErrorData *cs_guard(void (*work)(void *argument), void *argument);
 /* The same, but work that succeeds is kept, with its memory and the command's progress report. */
 extern ErrorData *cs_guard_keeping(void (*work)(void *argument), void *argument);
 
+/* As cs_guard(), for work whose error is of no interest.  A cancel is raised again. */
+extern bool cs_guard_succeeds(void (*work)(void *argument), void *argument);
+
 #endif

@@ -8,12 +8,9 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "storage/definition.h"
 #include "storage/options.h"
 #include "storage/status.h"
-#include "utils/acl.h"
-#include "utils/rls.h"
 #include "utils/timestamp.h"
 
 #define STATUS_OFFSET (BLCKSZ - sizeof(CsStatus))
@@ -145,16 +142,6 @@ cs_status_set_watermark(CsTable *table, uint64 nonce, CsTextKind policy,
 	*cs_status_watermark(&status, policy) = *watermark;
 	if (table->meta.nonce == nonce)
 		write_status(table, &status);
-}
-
-const char *
-cs_status_error(Relation rel, const CsStatus *status)
-{
-	if (!status->is_policy_error ||
-		(pg_class_aclcheck(rel->rd_id, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-		 check_enable_rls(rel->rd_id, InvalidOid, true) != RLS_ENABLED))
-		return status->error;
-	return "a policy failed; those who may read all rows can see why";
 }
 
 bool

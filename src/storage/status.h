@@ -60,9 +60,6 @@ cs_status_watermark(CsStatus *status, CsTextKind policy)
 	return &status->watermarks[policy == CS_TEXT_COMPACT_QUERY];
 }
 
-/* The last error, for the current user.  That of a policy may quote any row's values. */
-extern const char *cs_status_error(Relation rel, const CsStatus *status);
-
 /* Did the last compaction put nothing off, and are the tablets and the sort key as it left them? */
 extern bool cs_status_is_finished(CsTable *table, const CsStatus *status);
 

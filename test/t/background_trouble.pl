@@ -94,6 +94,8 @@ wait_until_compact($node, $_) for qw(before after);
 $node->wait_for_log(qr/WARNING: .*"damaged" is damaged.*CONTEXT:  automatic compaction of table public.damaged/s);
 my ($output, $errors) = try_sql($node, 'SELECT table_name, last_error FROM columnstore.tables WHERE last_error_at IS NOT NULL');
 like($output, qr/^damaged\|.* is damaged: Block 1 .*\z/, 'a failing table shows its error, and the others are compacted');
+($output, $errors) = try_sql($node, "SELECT FROM columnstore.add_rollup('damaged', 'total', '', 'count(*)'); SELECT count(*) FROM columnstore.rollups");
+like("$output $errors", qr/1 .*WARNING: .*"damaged" is damaged/, 'the view of rollups gives a warning for it');
 
 ($output, $errors) = try_sql($node,
 	'SET columnstore.autocompact = off; INSERT INTO before VALUES (2); INSERT INTO after VALUES (2); CALL columnstore.compact()');
