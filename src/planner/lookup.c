@@ -160,7 +160,7 @@ cs_lookup_indexed_share(PlannerInfo *root, RelOptInfo *rel, Relation table)
 	List	 *matched = NIL;
 	ListCell *cell;
 
-	if (cs_definition_of(table, CS_TEXT_INVERTED) == NULL)
+	if (rel->baserestrictinfo == NIL || cs_definition_of(table, CS_TEXT_INVERTED) == NULL)
 		return 1;
 	foreach(cell, rel->baserestrictinfo)
 		if (is_searched(table, (Node *) lfirst_node(RestrictInfo, cell)->clause))

@@ -8,16 +8,16 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
-#include "access/table.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "exec/expr/question.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 #include "planner/paths.h"
 #include "planner/uses.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 typedef struct Search
 {
@@ -89,22 +89,18 @@ find_uses(Node *node, Search *search)
 	return expression_tree_walker(node, find_uses, search);
 }
 
+/* No built-in type is a domain, so the catalog is not asked about those. */
 static bool
-has_documents(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used)
+has_document(Node *node, void *unused)
 {
-	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
-	bool	 found = false;
+	Var *column = (Var *) node;
 
-	for (int member = -FirstLowInvalidHeapAttributeNumber;
-		 !found && (member = bms_next_member(used, member)) >= 0;)
-	{
-		Form_pg_attribute column =
-			TupleDescAttr(RelationGetDescr(table), member + FirstLowInvalidHeapAttributeNumber - 1);
-
-		found = column->attlen == -1 && getBaseType(column->atttypid) == JSONBOID;
-	}
-	table_close(table, NoLock);
-	return found;
+	if (node != NULL && IsA(node, RestrictInfo))
+		return has_document((Node *) ((RestrictInfo *) node)->clause, NULL);
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_walker(node, has_document, NULL);
+	return column->vartype == JSONBOID ||
+		   (column->vartype >= FirstGenbkiObjectId && getBaseType(column->vartype) == JSONBOID);
 }
 
 List *
@@ -114,7 +110,9 @@ cs_document_uses(PlannerInfo *root, RelOptInfo *rel, Bitmapset *used)
 	ListCell *cell;
 
 	if ((root->parse->commandType != CMD_SELECT && root->parse->commandType != CMD_INSERT) ||
-		root->rowMarks != NIL || !has_documents(root, rel, used))
+		root->rowMarks != NIL ||
+		!(has_document((Node *) rel->reltarget->exprs, NULL) ||
+		  has_document((Node *) rel->baserestrictinfo, NULL)))
 		return NIL;
 	find_uses(all_expressions(root, rel), &search);
 	foreach(cell, search.uses)

@@ -71,7 +71,8 @@ cs_node_begin(CustomScanState *state, EState *estate, int eflags)
 	node->rowid_column = -1;
 	node->slot = ExecStoreAllNullTuple(state->ss.ss_ScanTupleSlot);
 	list_row_columns((Node *) list_make2(plan->scan.plan.targetlist, plan->scan.plan.qual), node);
-	cs_scratch_init(&node->scratch);
+	if (!(eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		cs_scratch_init(&node->scratch);
 	cs_compiler_init(&node->compiler, state->ss.ps.ps_ExprContext);
 
 	node->nquals = list_length(quals);
@@ -347,13 +348,34 @@ cs_projection_apply(CsProjection *projection, CsBatch *source)
 }
 
 bool
+cs_node_only_picks_columns(const CsNode *node)
+{
+	ListCell *cell;
+
+	foreach(cell, node->state.ss.ps.plan->targetlist)
+	{
+		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varattno <= 0)
+			return false;
+	}
+	return true;
+}
+
+bool
 cs_node_take_batches(CsNode *node)
 {
-	Plan *plan = node->state.ss.ps.plan;
+	Plan   *plan = node->state.ss.ps.plan;
+	EState *estate = node->state.ss.ps.state;
+	bool	is_plain = cs_node_only_picks_columns(node);
 
-	if (node->state.ss.ps.state->es_epq_active != NULL ||
-		!cs_expr_is_supported((Node *) plan->targetlist))
+	if (estate->es_epq_active != NULL ||
+		(!is_plain && !cs_expr_is_supported((Node *) plan->targetlist)))
 		return false;
+
+	/* EXPLAIN compiles a target list only to tell what has no kernel. */
+	if (is_plain && estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return true;
 	node->projection = cs_projection_create(&node->compiler, plan->targetlist);
 	node->flags |= CS_PLAN_DRAINED;
 	node->row_columns = NULL;

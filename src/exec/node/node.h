@@ -111,6 +111,9 @@ extern CsNode *cs_node_of(PlanState *state);
 /* Apply the qualifiers that are not satisfied already.  False if no row is left. */
 extern bool cs_node_filter(CsNode *node, CsBatch *batch);
 
+/* Is its target list just some columns of its scan tuple? */
+extern bool cs_node_only_picks_columns(const CsNode *node);
+
 /* Ask for batches in place of rows.  False if the target list does not allow it. */
 extern bool		cs_node_take_batches(CsNode *node);
 extern CsBatch *cs_node_next_batch(CsNode *node);

@@ -398,7 +398,7 @@ begin(CsNode *node, int eflags)
 	cs_scan_prepare_nested(scan);
 	cs_batch_init(&scan->batch, natts + 1 + list_length(scan->readings), &node->scratch,
 				  load_column, scan);
-	scan->place.context = node->flags & CS_PLAN_MEMBER ?
+	scan->place.context = node->flags & CS_PLAN_MEMBER && !(eflags & EXEC_FLAG_EXPLAIN_ONLY) ?
 							  AllocSetContextCreate(CurrentMemoryContext, "columnstore cursors",
 													ALLOCSET_START_SMALL_SIZES) :
 							  CurrentMemoryContext;
@@ -417,7 +417,8 @@ begin(CsNode *node, int eflags)
 		if (IsA(qual->source, ScalarArrayOpExpr))
 			node->compiler.fallbacks = list_delete_ptr(node->compiler.fallbacks, qual->source);
 	}
-	choose_keyed(scan, cs_options_of(rel));
+	if (scan->npushed > 0)
+		choose_keyed(scan, cs_options_of(rel));
 	scan->may_index = !node->state.ss.ps.plan->parallel_aware && !(eflags & EXEC_FLAG_BACKWARD) &&
 					  !(node->flags & (CS_PLAN_MAIN_RUN | CS_PLAN_OTHER_ROWS));
 	cs_scan_join_rivals(scan);

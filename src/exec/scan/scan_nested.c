@@ -214,6 +214,8 @@ cs_scan_prepare_nested(CsScan *scan)
 		scan->place.prepare_document = narrow_documents;
 		scan->place.argument = scan;
 	}
+	if (cs_node_only_picks_columns(&scan->node))
+		return;
 	for (int i = 0; i < scan->log.ncolumns; i++)
 		has_nested |= scan->types[scan->log.attnos[i] - 1].kind == CS_KIND_BYTES;
 	if (has_nested && state->ps_ProjInfo != NULL && state->state->es_epq_active == NULL &&
