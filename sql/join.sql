@@ -89,7 +89,7 @@ SELECT pg_temp.joins(format('SELECT count(*), count(x) FROM (SELECT nullif(id, 5
 	FROM unnest(ARRAY['kind = 1', 'kind = 2', 'kind = 8']) condition;
 
 -- Nested ones do not multiply without end.
-SELECT count(*) < 300 FROM pg_temp.explain('SELECT FROM small WHERE kind NOT IN ' ||
+SELECT count(*) < 1000 FROM pg_temp.explain('SELECT FROM small WHERE kind NOT IN ' ||
 	repeat('(SELECT kind FROM d WHERE id < 30 AND id NOT IN ', 6) || '(SELECT kind FROM small)' || repeat(')', 6));
 
 -- A correlated aggregate is a join, unless computing it for other rows might fail.

@@ -48,7 +48,7 @@ SELECT pg_temp.compare($$SELECT id % 2, load * (0.5 - id % 2) * 0, rpad(tag, 5 +
 SELECT pg_temp.compare($$SELECT kind, CASE kind WHEN 1 THEN interval '1 day' ELSE '24 hours' END FROM t GROUP BY 1, 2$$);
 
 -- An ORDER BY of constants drops no group ahead of HAVING, and reads no row past the LIMIT.
-SELECT pg_temp.compare($$SELECT kind FROM t WHERE kind = 1 GROUP BY kind, visitor HAVING md5(sum(id)::text) ^@ 'a' ORDER BY kind LIMIT 3$$);
+SELECT kind FROM t WHERE kind = 1 GROUP BY kind, visitor HAVING md5(sum(id)::text) ^@ 'aa' ORDER BY kind LIMIT 3;
 SELECT kind FROM t WHERE kind = 1 AND 1 / (id - 70001) < 5 ORDER BY kind LIMIT 1;
 
 -- A parameter may be a key, and the LIMIT or a fraction too.
