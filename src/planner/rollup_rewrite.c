@@ -53,7 +53,7 @@ aggregates(const Query *query)
 		   (query->distinctClause != NIL && !query->hasDistinctOn && !query->hasWindowFuncs);
 }
 
-/* Its fdw_private is then free for our use. */
+/* PostgreSQL then has no use for its fdw_private. */
 static bool
 is_aggregated_table(PlannerInfo *root, RelOptInfo *rel)
 {
@@ -65,7 +65,9 @@ is_aggregated_table(PlannerInfo *root, RelOptInfo *rel)
 CsRewrite *
 cs_rewrite_of(PlannerInfo *root, RelOptInfo *rel)
 {
-	return is_aggregated_table(root, rel) ? rel->fdw_private : NULL;
+	CsRewrite *rewrite = is_aggregated_table(root, rel) ? rel->fdw_private : NULL;
+
+	return rewrite != NULL && rewrite->rel == rel ? rewrite : NULL;
 }
 
 static CsRewrite *
@@ -94,7 +96,7 @@ cs_rewrite_is_possible(PlannerInfo *root, RelOptInfo *rel)
 {
 	ListCell *cell;
 
-	if (!is_aggregated_table(root, rel) || cs_rewrite_of(root, rel) != NULL ||
+	if (!is_aggregated_table(root, rel) || rel->fdw_private != NULL ||
 		root->parse->commandType != CMD_SELECT || root->rowMarks != NIL || root->hasLateralRTEs ||
 		root->simple_rte_array[rel->relid]->tablesample != NULL)
 		return false;
@@ -646,6 +648,7 @@ cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 	CsRewrite *rewrite = palloc0(sizeof(CsRewrite));
 	ListCell  *cell;
 
+	rewrite->rel = rel;
 	rel->fdw_private = rewrite;
 	if (find_rewrite(root) != NULL || needs_each_row(root))
 		return;
@@ -654,6 +657,7 @@ cs_rewrite_query(PlannerInfo *root, RelOptInfo *rel, List *covers)
 		Work  work = {root,
 					  rel,
 					  lfirst(cell),
+					  *rewrite,
 					  .max_key_nnodes = max_key_nnodes(lfirst(cell)),
 					  .is_alone = is_alone(root, rel),
 					  .is_nullable = is_nullable(root, rel)};

@@ -15,10 +15,11 @@
 /* All in terms of the topmost relation. */
 typedef struct CsRewrite
 {
-	bool  is_done;
-	List *placeholders;
-	List *meanings; /* for each of those, a key or an Aggref */
-	List *in_place; /* what is evaluated above the relation, for cs_cover_above() */
+	const RelOptInfo *rel; /* tells it from what another extension keeps in fdw_private */
+	bool			  is_done;
+	List			 *placeholders;
+	List			 *meanings; /* for each of those, a key or an Aggref */
+	List			 *in_place; /* what is evaluated above the relation, for cs_cover_above() */
 } CsRewrite;
 
 /* Could the query be rewritten for this base relation, given a fit rollup? */

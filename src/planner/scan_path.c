@@ -119,7 +119,8 @@ bound_prunes(const CsBoundPlan *bound)
 
 /*
  * The parameter through which the members of an Append find each other, as a list.
- * NIL if a qualifier above the scan may keep it from running.
+ * NIL if a qualifier above the scan may keep it from running, or if another extension
+ * uses the parent's fdw_private.
  */
 static List *
 meeting_place(PlannerInfo *root, RelOptInfo *rel)
@@ -130,7 +131,7 @@ meeting_place(PlannerInfo *root, RelOptInfo *rel)
 		return NIL;
 	if (parent->fdw_private == NULL)
 		parent->fdw_private = list_make1_int(assign_special_exec_param(root));
-	return parent->fdw_private;
+	return IsA(parent->fdw_private, IntList) ? parent->fdw_private : NIL;
 }
 
 /* Is all that the query does with the table's rows too little to need workers? */
