@@ -19,7 +19,7 @@ SELECT pg_temp.compare($$SELECT page, count(*), count(DISTINCT kind), sum(price)
 SELECT pg_temp.compare($$SELECT count(*), sum(visitor), min(price) FROM p$$);
 SELECT pg_temp.compare($$SELECT * FROM p ORDER BY load DESC NULLS LAST, id LIMIT 10$$);
 SELECT pg_temp.compare($$SELECT tag, sum(n) FROM (SELECT tag, kind n FROM t WHERE id < 9000 UNION ALL SELECT page, 1 FROM p) u GROUP BY 1$$);
-SELECT split_part(pg_temp.compare($$SELECT count(*) FROM (SELECT textout(page) AS c FROM p OFFSET 0) s WHERE c::text LIKE '%x'$$), ',', 1);
+SELECT split_part(pg_temp.compare($$SELECT count(*) FROM (SELECT id, textout(page) FROM t UNION ALL SELECT id, textout(page) FROM query_heap.t OFFSET 0) s WHERE id > 5$$), ',', 1);
 
 -- Partitions share the bound of a top-N, and the most promising is read first.
 SELECT pg_temp.explain($$SELECT id FROM p WHERE id < 149000 ORDER BY ts DESC LIMIT 3$$);
