@@ -127,6 +127,21 @@ SELECT (SELECT sum(n) FROM t WHERE campaign = 1) = (SELECT sum(n) FROM raw WHERE
 RESET enable_seqscan;
 DROP TABLE t, raw, places CASCADE;
 
+-- Rows that were too young for one run, in tablets, are due in the next.  Some have no bucket, and one is wider than a page.
+CREATE TABLE t (ts timestamptz, paid date, note text, n int);
+INSERT INTO t SELECT ago(i % 2 * 3), CASE WHEN i % 3 > 0 THEN date '2001-01-01' + i % 5 END, 'a', 1 FROM generate_series(1, 3000) i;
+SELECT columnstore.configure('t', time_column => 'ts', compact_after => '3 days',
+	compact_query => 'SELECT max(ts), paid, max(note), sum(n) FROM rows GROUP BY paid');
+CALL columnstore.compact('t');
+SELECT count(*), sum(n) FROM t;
+INSERT INTO t VALUES (ago(9), NULL, repeat('z', 20000), 1);
+CALL columnstore.compact('t');
+SELECT count(*), sum(n), max(n) FILTER (WHERE length(note) = 20000) FROM t;
+SELECT FROM columnstore.configure('t', compact_after => '1 hour');
+CALL columnstore.compact('t');
+SELECT paid - date '2001-01-01' AS day, length(note), n FROM t ORDER BY 1;
+DROP TABLE t;
+
 -- Filters, queries over all rows, and duplicates.
 CREATE TABLE t (kind text, n int);
 INSERT INTO t VALUES ('debug', 1), ('a', 1), ('a', 1), ('b', 2), (NULL, 3);

@@ -88,6 +88,13 @@ CALL columnstore.compact('t');
 SELECT pg_temp.try($$SELECT zone, count(*) FROM t GROUP BY 1$$), pg_temp.try($$SELECT avg(visitor) FROM t$$);
 SELECT columnstore.drop_rollup('t', 'zones'), columnstore.drop_rollup('t', 'total');
 
+-- Tablets that are older than a column give its default to a rollup that has other columns too.
+CALL pg_temp.both($$ALTER TABLE t ADD COLUMN weight numeric DEFAULT 1.5, ADD COLUMN blank int$$);
+SELECT columnstore.add_rollup('t', 'weights', 'site, blank', 'sum(weight)');
+VACUUM t;
+SELECT pg_temp.try($$SELECT site, blank, sum(weight) FROM t GROUP BY 1, 2$$);
+SELECT columnstore.drop_rollup('t', 'weights');
+
 -- A function that is replaced takes its rollups with it.
 CREATE FUNCTION band(bigint) RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1 / 100; END';
 SELECT columnstore.add_rollup('t', 'bands', 'band(visitor)');

@@ -76,6 +76,12 @@ decodes_as_heap('inserts', 2703, <<~"SQL");
 	COPY t (id) FROM PROGRAM 'echo 2701';
 	SQL
 
+# Short lines that make long rows fill a record before COPY ends its batch.
+decodes_as_heap('a batch of several records', 900, <<~'SQL');
+	CREATE TABLE padded (id int, padding char(300) DEFAULT '');
+	COPY padded (id) FROM PROGRAM 'seq 900';
+	SQL
+
 for my $identity ('DEFAULT', 'USING INDEX other_key', 'FULL', 'NOTHING')
 {
 	# Rows 1 to 6 are in tablets, 101 to 106 in the log, and those from 2,000 up in a buffer.

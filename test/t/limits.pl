@@ -1,9 +1,11 @@
-# Tables at PostgreSQL's limits: 1,600 columns, no columns, many rows and very large values.  TEST_VALUE_MB sets their size.
+# Tables at PostgreSQL's limits: 1,600 columns, no columns, many rows, many lockers and very large values.
+# TEST_VALUE_MB sets the size of those.
 use v5.36;
-use Columnstore::Test qw(start_node sql try_sql on_twins matches_heap is_sound);
+use Columnstore::Session;
+use Columnstore::Test qw(start_node sql try_sql wait_until on_twins matches_heap is_sound);
 use Test::More;
 
-my $node = start_node('main', conf => [ 'jit = off', 'max_parallel_workers_per_gather = 0' ]);
+my $node = start_node('main', conf => [ 'jit = off', 'max_prepared_transactions = 320', 'max_parallel_workers_per_gather = 0' ]);
 
 sub create ($table, $columns)
 {
@@ -55,6 +57,17 @@ is(sql($node, "$digest large"), $expected, 'and compaction');
 is_sound($node, 'large', 'large values');
 sql($node, "DELETE FROM large WHERE id < 3; CALL columnstore.compact('large', major => true); VACUUM large");
 cmp_ok(sql($node, "SELECT pg_relation_size('large')"), '<', 2**20, 'deleting it gives its space back');
+
+# The marks of one row's lockers fill a page.  Its neighbours move away, and one more locker waits.
+sql($node, 'CREATE TABLE locked USING columnstore AS SELECT generate_series(1, 3) AS id');
+sql($node, join '', map { "BEGIN; SELECT FROM locked WHERE id = 2 OR $_ = 1 FOR SHARE; PREPARE TRANSACTION '$_';" } 1 .. 312);
+my $late = Columnstore::Session->new($node);
+$late->feed("SELECT id FROM locked WHERE id = 2 FOR SHARE;\n");
+wait_until($node, "count(*) = 1 FROM pg_locks WHERE NOT granted");
+is(sql($node, 'SELECT count(*) FROM (SELECT FROM locked WHERE id <> 2 FOR SHARE) s'), 2, 'other rows can be locked meanwhile');
+sql($node, join '', map {"ROLLBACK PREPARED '$_';"} 1 .. 312);
+is_deeply([ $late->finish ], [ 2, '' ], 'the 313th locker of a row waits for the others');
+is_sound($node, 'locked', 'many lockers');
 
 # As page numbers, the blocks of these TIDs would lie past the file's last segment.
 sql($node, <<'SQL');

@@ -22,7 +22,7 @@ CREATE TABLE summary_heap (LIKE summary) USING heap;
 ANALYZE;
 SQL
 on_twins($node, 'summary',
-	'INSERT INTO TWIN SELECT batch, city, hll_add_agg(hll_hash_text(address)), tdigest(weight, 100) FROM raw_heap GROUP BY 1, 2');
+	'INSERT INTO TWIN SELECT batch, city, hll_add_agg(hll_hash_text(address)), tdigest(weight, 1000) FROM raw_heap GROUP BY 1, 2');
 on_twins($node, 'summary', "UPDATE TWIN SET addresses = addresses || hll_hash_text('home') WHERE batch % 10 = 0");
 sql($node, "CALL columnstore.compact('summary', major => true)");
 sql($node, 'ANALYZE');
@@ -41,7 +41,7 @@ answers_in_batches('raw', 'SELECT city, #hll_add_agg(hll_hash_text(address)) FRO
 
 # A t-digest depends on the order of its input.  The median weight is the root of 50,000.
 answers_in_batches('summary', 'SELECT abs(tdigest_percentile(weights, 0.5) - 223.6) < 2 FROM TWIN', 'stored t-digests');
-answers_in_batches('raw', 'SELECT abs(tdigest_percentile(weight, 100, 0.5) - 223.6) < 2 FROM TWIN', 't-digest of rows');
+answers_in_batches('raw', 'SELECT abs(tdigest_percentile(weight, 1000, 0.5) - 223.6) < 2 FROM TWIN', 't-digest of rows');
 is(sql($node, 'SELECT abs(tdigest_percentile(weights, 0.5) - 223.6) < 2 FROM summary'), 't', 'the median is right');
 
 done_testing();
