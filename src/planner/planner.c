@@ -53,7 +53,7 @@ plan_query(Query *query, const char *text, int options, ParamListInfo parameters
 	PG_TRY();
 	{
 		if (vectorize && is_local_query)
-			cs_subqueries_to_joins(query);
+			cs_subqueries_to_joins(query, options & CURSOR_OPT_FAST_PLAN);
 		plan = (previous_planner_hook ? previous_planner_hook :
 										standard_planner)(query, text, options, parameters);
 	}

@@ -401,23 +401,36 @@ rewrite_query(Query *query)
 }
 
 static bool
-visit_queries(Node *node, void *unused)
+is_plain_scan(const Query *query)
+{
+	List *from = query->jointree->fromlist;
+
+	return !query->hasAggs && query->groupClause == NIL && query->distinctClause == NIL &&
+		   (from == NIL || (list_length(from) == 1 && IsA(linitial(from), RangeTblRef)));
+}
+
+static bool
+visit_queries(Node *node, void *is_cursor)
 {
 	Query *query = (Query *) node;
+	bool   may_be_followed;
 
 	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, visit_queries, NULL);
-	query_tree_walker(query, visit_queries, NULL, 0);
+		return expression_tree_walker(node, visit_queries, is_cursor);
+
+	/* WHERE CURRENT OF can follow a cursor's scan, but not a join. */
+	may_be_followed = *(bool *) is_cursor && query->jointree != NULL && is_plain_scan(query);
+	query_tree_walker(query, visit_queries, &may_be_followed, 0);
 
 	/* The recheck of a row that has changed meanwhile runs a subquery again, but not a join. */
 	if (query->hasSubLinks && query->commandType == CMD_SELECT && query->rowMarks == NIL &&
-		query->jointree->fromlist != NIL)
+		query->jointree->fromlist != NIL && !may_be_followed)
 		rewrite_query(query);
 	return false;
 }
 
 void
-cs_subqueries_to_joins(Query *query)
+cs_subqueries_to_joins(Query *query, bool is_cursor)
 {
-	visit_queries((Node *) query, NULL);
+	visit_queries((Node *) query, &is_cursor);
 }

@@ -8,6 +8,6 @@
 #include "nodes/parsenodes.h"
 
 /* Rewrite a query and those within it in place, wherever they read columnstore tables. */
-extern void cs_subqueries_to_joins(Query *query);
+extern void cs_subqueries_to_joins(Query *query, bool is_cursor);
 
 #endif
