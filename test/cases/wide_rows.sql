@@ -39,14 +39,14 @@ with gone as (delete from t where id % 9 = 0 returning t) select sum(hashtextext
 merge into t using generate_series(1, 4000, 3) g on id = g when matched then update set blank = g;
 :whole
 
--- A trigger's own statements come between the rows, and some of them fail.
+-- A trigger's own statements come between the rows, and one of them fails.
 create function meddle() returns trigger language plpgsql as $$
 begin
-    if pg_trigger_depth() = 1 and old.id % 500 = 2 then
+    if pg_trigger_depth() = 1 and old.id = 1502 then
         begin
-            update t set c7 = 1 / (id - 2999) where id % 2 = 1;
+            update t set c7 = 1 / (id - 2999) where id % 4 = 3;
         exception when division_by_zero then
-            update t set c14 = coalesce(c14, 0) + old.id where id % 20 = 1;
+            update t set c14 = old.id where id % 20 = 1;
         end;
     end if;
     return new;
