@@ -8,7 +8,7 @@ DELETE FROM pg_proc USING unusable WHERE proargtypes::oid[] && types OR proretty
 
 -- These of PostgreSQL's functions warn or give internal errors for most arguments, so whether they do says only which rows
 -- a plan has reached.
-DELETE FROM pg_proc WHERE proname ~ '^pg_advisory_unlock|^intervaltypmodout$';
+DELETE FROM pg_proc WHERE proname ~ '^pg_advisory_unlock|^intervaltypmodout$|^pg_(terminate|cancel)_backend$|^pg_log_backend';
 
 SET ROLE smith;
 SET default_table_access_method = :am;
