@@ -95,6 +95,14 @@ VACUUM t;
 SELECT pg_temp.try($$SELECT site, blank, sum(weight) FROM t GROUP BY 1, 2$$);
 SELECT columnstore.drop_rollup('t', 'weights');
 
+-- A load's last tablet is rolled up as it commits, when the statement's snapshot has gone.
+CREATE FUNCTION parity(n int) RETURNS int IMMUTABLE RETURN (SELECT n % 2);
+CREATE TABLE late (id int) USING columnstore;
+SELECT columnstore.add_rollup('late', 'parities', 'parity(id + parity(3))');
+INSERT INTO late SELECT generate_series(1, 1500);
+SELECT * FROM state WHERE rollup_name = 'parities';
+DROP TABLE late;
+
 -- A function that is replaced takes its rollups with it.
 CREATE FUNCTION band(bigint) RETURNS bigint LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1 / 100; END';
 SELECT columnstore.add_rollup('t', 'bands', 'band(visitor)');

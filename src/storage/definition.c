@@ -25,7 +25,6 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 typedef struct Cached
@@ -182,17 +181,11 @@ static void
 try_to_analyze(Load *load)
 {
 	ErrorData *error = NULL;
-	bool	   needs_snapshot = !ActiveSnapshotSet();
 
-	/* Reading a literal may run a domain's check. */
-	if (needs_snapshot)
-		PushActiveSnapshot(GetCatalogSnapshot(RelationRelationId));
 	if (IsInParallelMode())
 		analyze(load);
 	else
 		error = cs_guard_keeping(analyze, load);
-	if (needs_snapshot)
-		PopActiveSnapshot();
 	if (error != NULL && !is_lasting(error))
 		ReThrowError(error);
 	if (error != NULL)

@@ -5,8 +5,23 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_class.h"
 #include "storage/guard.h"
 #include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+/* Work may run users' functions, also as a transaction commits.  This snapshot does not fix the transaction's. */
+static void
+run_with_snapshot(void (*work)(void *argument), void *argument)
+{
+	bool needs_snapshot = !ActiveSnapshotSet();
+
+	if (needs_snapshot)
+		PushActiveSnapshot(GetCatalogSnapshot(RelationRelationId));
+	work(argument);
+	if (needs_snapshot)
+		PopActiveSnapshot();
+}
 
 static ErrorData *
 guard(void (*work)(void *argument), void *argument, bool keeps)
@@ -18,7 +33,7 @@ guard(void (*work)(void *argument), void *argument, bool keeps)
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
 	{
-		work(argument);
+		run_with_snapshot(work, argument);
 	}
 	PG_CATCH();
 	{

@@ -7,7 +7,8 @@
 
 /*
  * Run work in a subtransaction that is always rolled back, which also frees what
- * it allocated.  Returns NULL, or its error in the caller's memory context.
+ * it allocated.  It has an active snapshot.  Returns NULL, or its error in the
+ * caller's memory context.
  */
 extern ErrorData *cs_guard(void (*work)(void *argument), void *argument);
 

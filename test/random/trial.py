@@ -88,6 +88,8 @@ class Session:
             self.cursor.execute(self.spell(sql))
             return self.cursor.fetchall() if self.cursor.description else [(self.cursor.statusmessage,)]
         except psycopg2.Error as error:
+            if self.connection.closed:
+                time.sleep(1)  # or a new session may begin before the server restarts
             return Failure(error.pgcode or "crash", str(error).strip().split("\n")[0])
 
     def run_and_roll_back(self, sql: str) -> Answer:

@@ -16,7 +16,6 @@
 #include "storage/owner.h"
 #include "storage/type.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 /* A rollup of more than one vector must have this many rows of the tablet for each of its own. */
 #define MIN_REDUCTION 2
@@ -102,7 +101,6 @@ cs_rollup_make(void *argument, CsTable *table, const CsEntry *entry)
 	List		   *columns = list_concat_copy(rollup->keys, rollup->states);
 	CsType		   *types = palloc(list_length(columns) * sizeof(CsType));
 	CsCaller		caller = cs_owner_enter(rollup->owner);
-	bool			lacks_snapshot = !ActiveSnapshotSet();
 	Making			making = {cs_roller_create(rollup->keys, rollup->states),
 							  .ncolumns = list_length(columns),
 							  Max((entry->nrows - entry->ndead) / MIN_REDUCTION, CS_VECTOR_NROWS)};
@@ -115,12 +113,7 @@ cs_rollup_make(void *argument, CsTable *table, const CsEntry *entry)
 		cs_writer_set_options(making.writer, i,
 							  (CsChunkOptions){{.banned = CS_ENCODING_ZSTD}, CS_BLOOM_OFF});
 
-	/* Functions in SQL need one, and there is none at commit. */
-	if (lacks_snapshot)
-		PushActiveSnapshot(GetTransactionSnapshot());
 	fits = roll_up(&making, table, entry);
-	if (lacks_snapshot)
-		PopActiveSnapshot();
 	cs_roller_free(making.roller);
 	cs_owner_leave(caller);
 	return fits ? making.writer : NULL;
