@@ -1,5 +1,6 @@
 -- Tables for sqlsmith, of access method :am, in every state that rows can be in.  It takes columns by their types.
-CREATE EXTENSION columnstore;
+SET client_min_messages = warning;
+CREATE EXTENSION IF NOT EXISTS columnstore;
 
 -- sqlsmith cannot make arguments of these types, and would waste most of its statements on them.
 CREATE TEMP TABLE unusable AS SELECT '{anyrange, anymultirange, anyenum, anycompatiblerange}'::regtype[]::oid[] AS types;
