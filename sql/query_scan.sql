@@ -42,6 +42,11 @@ SELECT pg_temp.explain($$UPDATE t SET kind = 9 WHERE id < 5000 AND kind = 1$$);
 SELECT pg_temp.explain($$UPDATE t SET kind = 9 WHERE id BETWEEN 10241 AND 20000 AND id % 100 + random() < 1$$);
 ROLLBACK;
 
+-- A table of a few rows is changed without batches.
+CREATE TEMP TABLE few USING columnstore AS SELECT generate_series(1, 10) AS id;
+ANALYZE few;
+EXPLAIN (COSTS OFF) DELETE FROM few WHERE id = 1;
+
 SET columnstore.vectorize = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM t WHERE id = 1;
 

@@ -37,6 +37,9 @@
 /* A document counts as one column for so many of its bytes. */
 #define PATH_NBYTES 16
 
+/* An UPDATE or DELETE would spend more on setting up batches than on so few rows. */
+#define TINY_NROWS 32
+
 /* What all paths of a table's scan have in common. */
 typedef struct Needs
 {
@@ -96,6 +99,14 @@ follows_cursor(RelOptInfo *rel)
 		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
 			return true;
 	return false;
+}
+
+/* A table with a sort key keeps its scan, because a prepared lookup may outlast its small size. */
+static bool
+is_tiny_target(PlannerInfo *root, RelOptInfo *rel, Relation table)
+{
+	return rel->relid == (Index) root->parse->resultRelation && rel->tuples > 0 &&
+		   rel->tuples <= TINY_NROWS && cs_options_of(table)->nsort_columns == 0;
 }
 
 /* Does a sort or an aggregate take all of the table's rows before it returns any? */
@@ -365,7 +376,8 @@ cs_add_scan_paths(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte, bool v
 		Bitmapset *used = columns_used(rel);
 
 		cs_lookup_cost_index_paths(rel, used);
-		if (vectorize && !uses_transaction_columns(used) && !follows_cursor(rel))
+		if (vectorize && !uses_transaction_columns(used) && !follows_cursor(rel) &&
+			!is_tiny_target(root, rel, table))
 			add_custom_paths(root, rel, table, used);
 	}
 	table_close(table, NoLock);

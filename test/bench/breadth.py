@@ -22,8 +22,8 @@ from measure import METHODS, Schema, timed, verdict
 from writes import ROW, TABLE
 
 GOAL = 1.5
-# docs/benchmarks.md gives the reasons.
-OTHER_GOALS = {"1000_columns/insert_select": 3.0, "1000_columns/update": 3.0, "ten_rows/insert_select": 3.0}
+# docs/benchmarks.md gives the reason.
+OTHER_GOALS = {"ten_rows/new_session": 3.0, "ten_rows/cold_report": 3.0, "ten_rows/cold_copy_out": 3.0}
 # An operation is repeated for this long, and its median time counts.
 SECONDS = 0.4
 MIN_NROUNDS = 4
