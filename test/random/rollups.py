@@ -54,9 +54,10 @@ def random_rollup(rng: Random, name: str, columns: list[Reference], is_valid: Ca
     aggregates = [make.aggregate() for _ in range(rng.randint(2, 8))]
     if rng.random() < 0.2:
         aggregates.append(Node("int8", "columnstore.approx_count_distinct({})", (make.column(),)))
+    different = {re.sub(r"[()]", "", key.sql()): key for key in keys}
     return Rollup(
         name,
-        tuple(key for key in {key.sql(): key for key in keys}.values() if is_valid(Rollup(name, (key,), ()))),
+        tuple(key for key in different.values() if is_valid(Rollup(name, (key,), ()))),
         tuple(aggregate for aggregate in aggregates if is_valid(Rollup(name, (), (aggregate,)))),
     )
 
